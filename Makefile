@@ -1,0 +1,42 @@
+# Every target sets up .venv first. CHAPTERS narrows `verify` and `chapters`:
+#   make verify CHAPTERS="01_simclr 06_dcl"
+PYTHON ?= python3
+CHAPTERS ?= $(basename $(notdir $(sort $(wildcard chapters/*.ipynb))))
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: book test lab verify chapters lint test-browser test-install test-learning
+
+book: $(READY)
+	$(BIN)/jupyter-book build . --all --warningiserror --keep-going --quiet
+	@echo "The book is at $(CURDIR)/_build/html/index.html"
+
+test: $(READY)
+	$(BIN)/python -m pytest -q
+
+lab: $(READY)
+	$(BIN)/jupyter lab --notebook-dir=. --LabApp.default_url=/lab/tree/chapters
+
+verify: $(READY)
+	$(BIN)/python -m pytest -q --preset laptop $(CHAPTERS:%=chapters/%.ipynb)
+
+chapters: $(READY)
+	$(BIN)/python scripts/measure.py $(CHAPTERS)
+	$(BIN)/python scripts/store_outputs.py $(CHAPTERS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test-browser: book
+	$(BIN)/python -m pytest -q tests -m browser
+
+test-install test-learning: test-%: $(READY)
+	$(BIN)/python -m pytest -q tests -m $*
+
+$(READY): requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --disable-pip-version-check -r requirements.txt
+	touch $@

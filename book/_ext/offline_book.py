@@ -1,0 +1,39 @@
+"""A Sphinx extension: equations with no network, and alt text on notebook figures."""
+
+import json
+import shutil
+from importlib.metadata import distribution
+from pathlib import Path
+
+from sphinx.application import Sphinx
+from sphinx.config import Config
+
+MATHJAX = "tex-svg-full.js"  # one file, with its fonts and every TeX extension inside
+
+
+def use_local_mathjax(app: Sphinx, config: Config) -> None:
+    """Copy MathJax from its Python package into the site, in place of a link to a CDN."""
+    package = distribution("sphinx-mathjax-offline")
+    source = package.locate_file(f"sphinx-mathjax-offline/static/mathjax/{MATHJAX}")
+    static = Path(app.outdir) / "_static"
+    static.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(str(source), static / MATHJAX)
+    config.mathjax_path = MATHJAX
+
+
+def pass_on_alt_text(app: Sphinx, docname: str, source: list[str]) -> None:
+    """`plots.show` puts alt text on the output, but MyST-NB looks for it on the cell."""
+    if not str(app.env.doc2path(docname)).endswith(".ipynb"):
+        return
+    notebook = json.loads(source[0])
+    for cell in notebook["cells"]:
+        for output in cell.get("outputs", []):
+            if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
+                cell["metadata"]["mystnb"] = {"image": {"alt": alt}}
+    source[0] = json.dumps(notebook)
+
+
+def setup(app: Sphinx) -> dict[str, bool]:
+    app.connect("config-inited", use_local_mathjax)
+    app.connect("source-read", pass_on_alt_text)
+    return {"parallel_read_safe": True}

@@ -1,0 +1,53 @@
+"""Argument checks. Each raises a ValueError that names the argument and the cause."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+from torch import Tensor
+
+
+def check_shape(name: str, tensor: Tensor, *shape: int | str) -> None:
+    """Require a shape. A number fixes an axis; a letter allows any length from 1 up."""
+    wanted = " x ".join(map(str, shape))
+    if not isinstance(tensor, Tensor):
+        raise ValueError(f"{name} must be a tensor of shape {wanted}, got {type(tensor).__name__}")
+    fits = tensor.ndim == len(shape) and all(
+        size > 0 if isinstance(axis, str) else size == axis
+        for size, axis in zip(tensor.shape, shape, strict=True)
+    )
+    if not fits:
+        raise ValueError(f"{name} must have shape {wanted}, got {tuple(tensor.shape)}")
+
+
+def check_pair(**tensors: Tensor) -> None:
+    """Require N x D matrices of one shape, such as ``check_pair(z1=z1, z2=z2)``."""
+    (first_name, first), *others = tensors.items()
+    check_shape(first_name, first, "N", "D")
+    for name, tensor in others:
+        check_shape(f"{name} (paired with {first_name})", tensor, *first.shape)
+
+
+def check_positive(name: str, value: float) -> None:
+    """Require a finite number above zero."""
+    if not (isinstance(value, Real) and 0 < value < math.inf):
+        raise ValueError(f"{name} must be a finite number above 0, got {value!r}")
+
+
+def check_fraction(name: str, value: float, *, allow_one: bool = True) -> None:
+    """Require a number in [0, 1], or in [0, 1) when ``allow_one`` is false."""
+    if not (isinstance(value, Real) and 0 <= value <= 1 and (allow_one or value < 1)):
+        interval = "[0, 1]" if allow_one else "[0, 1)"
+        raise ValueError(f"{name} must lie in {interval}, got {value!r}")
+
+
+def check_count(name: str, value: int, minimum: int = 1) -> None:
+    """Require a whole number of at least ``minimum``."""
+    if not isinstance(value, Integral) or value < minimum:
+        raise ValueError(f"{name} must be a whole number of at least {minimum}, got {value!r}")
+
+
+def check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    """Require one of a few names."""
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")

@@ -1,0 +1,31 @@
+"""What the trainer needs from data of any kind."""
+
+from typing import Any, NamedTuple, Protocol, Self
+
+import torch
+from torch import Tensor
+
+
+class Batch(NamedTuple):
+    """Inputs ``x``, their positions ``ids`` in the split, and their labels ``y`` or None."""
+
+    x: Any
+    ids: Tensor
+    y: Tensor | None = None
+
+
+class Split(Protocol):
+    """A set of examples that the trainer can draw batches from."""
+
+    @property
+    def labels(self) -> Tensor | None:
+        """One class number per example, or None."""
+
+    def __len__(self) -> int:
+        """The number of examples."""
+
+    def batch(self, ids: Tensor) -> Batch:
+        """The examples at these positions."""
+
+    def for_training(self, device: torch.device, keep_labels: bool) -> Self:
+        """The same examples on ``device``, with the labels hidden unless they are needed."""

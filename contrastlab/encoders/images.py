@@ -1,0 +1,72 @@
+"""Image encoders: floats in [0, 1] of N x 3 x H x W in, features of N x ``dim`` out."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from contrastlab.checks import check_count, check_shape
+from contrastlab.randomness import derive_seed, seeded
+
+
+class ImageEncoder(nn.Module):
+    """Standardise the pixels, then apply ``layers``, which give ``dim`` features."""
+
+    def __init__(self, layers: nn.Module, dim: int) -> None:
+        super().__init__()
+        # With channels last in memory, convolutions run much faster on a CPU.
+        self.layers = layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.dim = dim
+
+    def forward(self, images: Tensor) -> Tensor:
+        check_shape("images", images, "N", 3, "H", "W")
+        if not images.is_floating_point():
+            raise ValueError(f"images must be floats in [0, 1], got {images.dtype}: divide by 255")
+        standardised = (images - 0.5) / 0.25
+        return self.layers(standardised.contiguous(memory_format=torch.channels_last))
+
+
+class SmallCNN(ImageEncoder):
+    """A stack of 3 x 3 convolutions with batch norm, averaged over the image.
+
+    Args:
+        widths: The channels of each layer.
+        strides: Each layer's stride; 2 halves the image's size. Halving at once saves the
+            slowest layer, the one at full size.
+        seed: Decides the initial weights.
+    """
+
+    def __init__(
+        self,
+        *,
+        widths: Sequence[int] = (16, 32, 64, 128),
+        strides: Sequence[int] = (2, 2, 1, 2),
+        seed: int = 0,
+    ) -> None:
+        if not widths or len(widths) != len(strides):
+            raise ValueError(f"widths {widths} and strides {strides} need one entry per layer")
+        layers: list[nn.Module] = []
+        channels = 3
+        with seeded(derive_seed(seed, "encoder")):
+            for width, stride in zip(widths, strides, strict=True):
+                check_count("each of widths", width)
+                check_count("each of strides", stride)
+                convolution = nn.Conv2d(channels, width, 3, stride, padding=1, bias=False)
+                layers += [convolution, nn.BatchNorm2d(width), nn.ReLU(inplace=True)]
+                channels = width
+        super().__init__(nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten()), channels)
+
+
+class ResNet18(ImageEncoder):
+    """torchvision's ResNet-18, untrained, with the usual stem for 32 x 32 images."""
+
+    def __init__(self, *, seed: int = 0) -> None:
+        from torchvision.models import resnet18
+
+        with seeded(derive_seed(seed, "encoder")):
+            network = resnet18()
+            # The ImageNet stem shrinks a picture four times over, which is too much here.
+            network.conv1 = nn.Conv2d(3, 64, 3, padding=1, bias=False)
+        network.maxpool = nn.Identity()
+        network.fc = nn.Identity()
+        super().__init__(network, 512)

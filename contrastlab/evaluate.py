@@ -1,0 +1,98 @@
+"""Freeze an encoder, embed a split, and score the features."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+
+from contrastlab.augment import Augment
+from contrastlab.checks import check_choice, check_count
+from contrastlab.data.images import ImageData, ImageSplit
+from contrastlab.probes import few_label_probe, knn_probe, linear_probe
+from contrastlab.randomness import CPU, seeded
+from contrastlab.sphere import alignment, uniformity
+
+
+@contextmanager
+def frozen(network: nn.Module) -> Iterator[None]:
+    """Evaluation mode and no gradients for a block. Every layer then gets its mode back."""
+    modes = [(layer, layer.training) for layer in network.modules()]
+    network.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        for layer, training in modes:
+            layer.training = training
+
+
+def embed(network: nn.Module, inputs: ImageSplit | Tensor, *, batch_size: int = 256) -> Tensor:
+    """The frozen network's outputs, on the CPU, for a split or for a tensor of floats."""
+    check_count("batch_size", batch_size)
+    check_count("the number of inputs", len(inputs))
+    device = next((parameter.device for parameter in network.parameters()), CPU)
+    outputs = []
+    with frozen(network):
+        for start in range(0, len(inputs), batch_size):
+            chunk = inputs[start : start + batch_size]
+            x = chunk.floats() if isinstance(chunk, ImageSplit) else chunk
+            outputs.append(network(x.to(device)).cpu())
+    return torch.cat(outputs)
+
+
+def embed_views(
+    network: nn.Module, split: ImageSplit, *, views: int = 2, augment: Augment = Augment()
+) -> Tensor:
+    """Outputs for several views of each image, as ``views`` x N x D.
+
+    The views are the same on every call, so that networks can be compared on them.
+    """
+    check_count("views", views)
+    images = split.floats().cpu()
+    with seeded(0):
+        return torch.stack([embed(network, augment(images)) for _ in range(views)])
+
+
+def measure_geometry(network: nn.Module, split: ImageSplit) -> dict[str, float]:
+    """``"alignment"`` and ``"uniformity"`` on default views of the split's first 500 images.
+
+    Pass ``method.projector`` to measure z, or ``method.encoder`` to measure h. Values from
+    spaces of different dimension cannot be compared.
+    """
+    first, second = embed_views(network, split[:500])
+    return {"alignment": alignment(first, second).item(), "uniformity": uniformity(first).item()}
+
+
+def evaluate_encoder(
+    encoder: nn.Module, data: ImageData, *, split: str = "test"
+) -> dict[str, float]:
+    """Score an encoder's features h. ``torch.nn.Flatten()`` scores the raw pixels.
+
+    Args:
+        encoder: The network to freeze. It is left exactly as it was.
+        data: The probes learn from ``data.train``, and tune their penalty on ``data.val``.
+        split: Where to score: ``"val"`` while you choose settings, ``"test"`` to report.
+
+    Returns:
+        The ``"alignment"`` and ``"uniformity"`` of h and, if the data has labels, the accuracies
+        ``"knn"``, ``"linear"`` and ``"few_label"`` (10 labels a class), as fractions.
+    """
+    check_choice("split", split, ("val", "test"))
+    if not isinstance(data, ImageData):
+        raise ValueError(f"data must be what load_images returns, got {type(data).__name__}")
+    scored: ImageSplit = getattr(data, split)
+    check_count(f"the number of images in data.{split}", len(scored), minimum=2)
+    geometry = measure_geometry(encoder, scored)
+    if data.train.labels is None or scored.labels is None:
+        return geometry
+    features = embed(encoder, data.train), data.train.labels, embed(encoder, scored), scored.labels
+    validation = None
+    if data.val.labels is not None and len(data.val):
+        validation = embed(encoder, data.val), data.val.labels
+    return {
+        "knn": knn_probe(*features),
+        "linear": linear_probe(*features, validation=validation),
+        "few_label": few_label_probe(*features),
+        **geometry,
+    }

@@ -1,0 +1,109 @@
+"""What the trainer expects of a method, and what the image methods share."""
+
+from collections.abc import Callable
+from typing import TypedDict
+
+import torch
+from torch import Tensor, nn
+
+from contrastlab.augment import Augment
+from contrastlab.checks import check_positive
+from contrastlab.data.batch import Batch, Split
+from contrastlab.encoders.heads import projection_head
+from contrastlab.run import Run
+
+LossFn = Callable[..., Tensor]
+Report = dict[str, Tensor | float]  # "loss", and any other numbers worth a curve
+
+
+class Method(nn.Module):
+    """Turns a batch into a loss, and holds whatever must last from step to step.
+
+    Keep such state in buffers: they move to the device, and are saved with the weights.
+    """
+
+    encoder: nn.Module
+    needs_labels = False  # otherwise the trainer hides the labels, and batch.y is None
+    learning_rate = 1e-2  # the peak of the schedule
+    run: Run | None = None  # the trainer keeps its progress here
+
+    def setup(self, data: Split, steps: int) -> None:
+        """Size and fill banks and queues, before the first step."""
+
+    def on_epoch_start(self, data: Split) -> None:
+        """Prepare for a pass over the data."""
+
+    def forward(self, batch: Batch, progress: float) -> Report:
+        """Return ``{"loss": ...}`` and diagnostics. ``progress`` runs from 0 to 1.
+
+        Two diagnostics have a fixed meaning: ``"chance"`` is the loss of a blind guess,
+        and ``"spread"`` lets the trainer notice a collapse.
+        """
+        raise NotImplementedError
+
+    def on_step_end(self) -> None:
+        """Update queues and banks, after the weights have changed."""
+
+    def settings(self) -> dict[str, float | str]:
+        """The method's plain settings, such as its temperature, for saved runs."""
+        values = {**vars(self), "augment": getattr(self, "augment", None)}
+        return {
+            name: repr(value) if isinstance(value, Augment) else value
+            for name, value in values.items()
+            if isinstance(value, int | float | str | Augment) and name != "training"
+        }
+
+
+class ImageOptions(TypedDict, total=False):
+    """The options that every image method passes on to :class:`ImageMethod`."""
+
+    augment: Callable[[Tensor], Tensor]
+    head: nn.Module
+    out_dim: int
+    seed: int
+
+
+class ImageMethod(Method):
+    """An encoder, a projection head, an augmentation and a loss.
+
+    Args:
+        encoder: Maps images to N x ``encoder.dim`` features.
+        temperature: Divides the similarities before the softmax.
+        loss_fn: The loss. Pass your own, with the signature of the method's default.
+        augment: Makes one random view of each image in a batch.
+        head: A projection head of your own. By default a two-layer one is built.
+        out_dim: The length of the default head's projections.
+        seed: Decides the default head's initial weights.
+    """
+
+    def __init__(
+        self,
+        encoder: nn.Module,
+        temperature: float,
+        loss_fn: LossFn,
+        *,
+        augment: Callable[[Tensor], Tensor] = Augment(),
+        head: nn.Module | None = None,
+        out_dim: int = 64,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        check_positive("temperature", temperature)
+        if head is None:
+            dim = getattr(encoder, "dim", None)
+            if not isinstance(dim, int):
+                raise ValueError("encoder needs a `dim`, the length of its features; or pass head")
+            head = projection_head(dim, out_dim, seed=seed)
+        self.encoder, self.head, self.augment = encoder, head, augment
+        self.temperature, self.loss_fn = temperature, loss_fn
+
+    @property
+    def projector(self) -> nn.Module:
+        """The encoder followed by the head: images in, raw projections z out."""
+        return nn.Sequential(self.encoder, self.head)
+
+    def project_views(self, images: Tensor, views: int = 2) -> Tensor:
+        """Augment N images several times and project them, to ``views`` x N x D."""
+        # One pass for all views, so that batch norm treats them alike.
+        augmented = torch.cat([self.augment(images) for _ in range(views)])
+        return self.head(self.encoder(augmented)).unflatten(0, (views, len(images)))

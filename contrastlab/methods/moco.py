@@ -1,0 +1,106 @@
+"""MoCo: keep old keys in a queue, and let a slowly moving encoder make them.
+
+He, Fan, Wu, Xie and Girshick. Momentum Contrast for Unsupervised Visual Representation
+Learning. CVPR 2020. arXiv:1911.05722.
+"""
+
+import copy
+import math
+import warnings
+from typing import Unpack
+
+import torch
+from torch import Tensor, nn
+
+from contrastlab.checks import check_count, check_fraction, check_pair, check_positive, check_shape
+from contrastlab.data.batch import Batch, Split
+from contrastlab.methods.base import ImageMethod, ImageOptions, LossFn, Report
+from contrastlab.sphere import spread, unit_rows
+
+
+def info_nce_loss(q: Tensor, k: Tensor, queue: Tensor, *, temperature: float = 0.2) -> Tensor:
+    r"""Cross-entropy for finding each query's own key among the K rows of a queue.
+
+    .. math:: L = -\frac1N \sum_i \log \frac{e^{q_i \cdot k_i / \tau}}
+        {e^{q_i \cdot k_i / \tau} + \sum_{j=1}^K e^{q_i \cdot n_j / \tau}}
+
+    All rows are first scaled to unit length. Only the queries get a gradient.
+
+    Args:
+        q: N x D raw queries.
+        k: N x D raw keys; row i is the positive of query i.
+        queue: K x D raw negatives :math:`n_j`, shared by all queries.
+        temperature: :math:`\tau`, above 0.
+    """
+    check_pair(q=q, k=k)
+    check_shape("queue", queue, "K", q.shape[1])
+    check_positive("temperature", temperature)
+    q, k, queue = unit_rows(q), unit_rows(k.detach()), unit_rows(queue.detach())
+    positive = (q * k).sum(dim=1, keepdim=True)
+    logits = torch.cat([positive, q @ queue.to(q.dtype).T], dim=1) / temperature
+    return -logits.log_softmax(dim=1)[:, 0].mean()
+
+
+class MoCo(ImageMethod):
+    r"""One view is the query. The other, seen by the key encoder, joins the queue afterwards.
+
+    See :class:`ImageMethod` for the other arguments.
+
+    Args:
+        queue_size: How many old keys serve as negatives. It need not divide by the batch size.
+        momentum: :math:`m` in :math:`\theta_k \leftarrow m \theta_k + (1 - m) \theta_q`. The
+            key encoder lags by about :math:`1 / (1 - m)` steps, so the paper's 0.999 is far
+            too slow for a run of a few hundred.
+    """
+
+    queue: Tensor  # K x D unit keys, newest first
+
+    def __init__(
+        self,
+        encoder: nn.Module,
+        *,
+        temperature: float = 0.2,
+        queue_size: int = 1024,
+        momentum: float = 0.9,
+        loss_fn: LossFn = info_nce_loss,
+        **options: Unpack[ImageOptions],
+    ) -> None:
+        super().__init__(encoder, temperature, loss_fn, **options)
+        check_count("queue_size", queue_size)
+        check_fraction("momentum", momentum, allow_one=False)
+        self.queue_size, self.momentum = queue_size, momentum
+        self.key_projector = copy.deepcopy(self.projector).requires_grad_(False)
+        self.register_buffer("queue", torch.empty(0))
+
+    def setup(self, data: Split, steps: int) -> None:
+        """Fill the queue with real keys, so that the first step is a fair test too."""
+        if self.queue_size > len(data):
+            warnings.warn(
+                f"queue_size ({self.queue_size}) is longer than the data set ({len(data)} images), "
+                "so every image meets its own old keys as negatives. Use a shorter queue.",
+                stacklevel=2,
+            )
+        count = max(2, self.queue_size)  # batch norm needs two rows
+        ids = torch.randperm(max(count, len(data)))[:count] % len(data)
+        chunks = ids.tensor_split(math.ceil(count / 128))
+        keys = [self.make_keys(data.batch(chunk).x) for chunk in chunks]
+        self.queue = torch.cat(keys)[: self.queue_size]
+
+    @torch.no_grad()
+    def make_keys(self, images: Tensor) -> Tensor:
+        """Unit keys (N x D) for a fresh view of each image."""
+        return unit_rows(self.key_projector(self.augment(images)))
+
+    def forward(self, batch: Batch, progress: float) -> Report:
+        q = self.project_views(batch.x, views=1)[0]
+        self._keys = self.make_keys(batch.x)
+        loss = self.loss_fn(q, self._keys, self.queue, temperature=self.temperature)
+        return {"loss": loss, "chance": math.log(len(self.queue) + 1), "spread": spread(q)}
+
+    @torch.no_grad()
+    def on_step_end(self) -> None:
+        """Enqueue only now: before the loss, a key would be its own query's negative."""
+        self.queue = torch.cat([self._keys, self.queue])[: self.queue_size]
+        pairs = zip(self.key_projector.parameters(), self.projector.parameters(), strict=True)
+        for slow, fast in pairs:
+            slow.lerp_(fast, 1 - self.momentum)

@@ -1,0 +1,35 @@
+"""Figures and sliders in one colour-blind-safe style. They take arrays, never models.
+
+Every plot accepts ``ax``, draws on a new figure without one, and returns its figure.
+"""
+
+from contrastlab.plots.charts import alignment_uniformity, curves, loss, scores, similarities
+from contrastlab.plots.maps import circle, embedding_map, project, sphere
+from contrastlab.plots.output import Slider, show, slider
+from contrastlab.plots.pictures import image_grid, neighbours
+from contrastlab.plots.style import BLACK, BLUE, GREEN, GREY, ORANGE, RED, panels, use_style
+
+__all__ = [
+    "BLACK",
+    "BLUE",
+    "GREEN",
+    "GREY",
+    "ORANGE",
+    "RED",
+    "Slider",
+    "alignment_uniformity",
+    "circle",
+    "curves",
+    "embedding_map",
+    "image_grid",
+    "loss",
+    "neighbours",
+    "panels",
+    "project",
+    "scores",
+    "show",
+    "similarities",
+    "slider",
+    "sphere",
+    "use_style",
+]

@@ -1,0 +1,114 @@
+"""Curves, bars and histograms."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from contrastlab.plots.style import BLACK, BLUE, COLOURS, GREY, MARKERS, canvas, styled, to_array
+from contrastlab.run import History
+
+DASHES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
+
+
+@styled
+def curves(series: Mapping[str, Any], *, ylabel: str = "", ax: Axes | None = None) -> Figure:
+    """Named lists of one value per step, each drawn faintly behind its running mean."""
+    figure, ax = canvas(ax)
+    for (name, values), colour, dash in zip(series.items(), cycle(COLOURS), cycle(DASHES)):
+        values = to_array(name, values, None)
+        half = len(values) // 60
+        steps = np.arange(len(values))
+        reach = np.minimum(half, np.minimum(steps, steps[::-1]))  # centred, even at the ends
+        smooth = [values[i - r : i + r + 1].mean() for i, r in zip(steps, reach, strict=True)]
+        ax.plot(steps + 1, values, color=colour, alpha=0.2, linewidth=0.8)
+        ax.plot(steps + 1, smooth, color=colour, linestyle=dash, label=name)
+    ax.set(xlabel="step", ylabel=ylabel)
+    ax.legend()
+    return figure
+
+
+@styled
+def loss(histories: History | Mapping[str, History], *, ax: Axes | None = None) -> Figure:
+    """One run's loss, or several by name, with the loss of a blind guess as a dotted line."""
+    named = {"loss": histories} if isinstance(histories, History) else histories
+    figure, ax = canvas(ax)
+    series = {
+        f"{name} (collapsed)" if history.collapsed else name: history["loss"]
+        for name, history in named.items()
+    }
+    curves(series, ylabel="loss", ax=ax)
+    for chance in sorted({h["chance"][-1] for h in named.values() if "chance" in h}):
+        ax.axhline(chance, color=GREY, linestyle=":", label=f"chance ({chance:.2f})")
+    ax.set_ylim(bottom=min(0, ax.get_ylim()[0]))
+    ax.legend()
+    return figure
+
+
+@styled
+def scores(
+    values: Mapping[str, Any],
+    *,
+    controls: Sequence[str] = (),
+    chance: float | None = None,
+    label: str = "linear probe accuracy, %",
+    ax: Axes | None = None,
+) -> Figure:
+    """A bar for each fraction, in points. A list gives a mean with one dot for each seed.
+
+    The bars named in ``controls`` are grey.
+    """
+    figure, ax = canvas(ax, (6.4, 0.9 + 0.36 * len(values)))
+    for row, (name, value) in enumerate(values.items()):
+        points = 100 * to_array(name, np.atleast_1d(value), None)
+        ax.barh(row, points.mean(), 0.65, color="#C4C4C4" if name in controls else BLUE)
+        if len(points) > 1:
+            offsets = np.linspace(-0.18, 0.18, len(points))
+            ax.scatter(points, row + offsets, s=16, c="white", edgecolors=BLACK, zorder=3)
+        ax.text(points.max() + 2, row, f"{points.mean():.1f}", va="center")
+    if chance is not None:
+        ax.axvline(100 * chance, color=BLACK, linestyle=":", linewidth=1.2)
+        label += " (dotted: chance)"
+    ax.set_yticks(range(len(values)), list(values))
+    ax.set(xlabel=label, xlim=(0, 105), ylim=(len(values) - 0.4, -0.6))
+    return figure
+
+
+@styled
+def similarities(
+    groups: Mapping[str, Any], *, limits: tuple[float, float] = (-1, 1), ax: Axes | None = None
+) -> Figure:
+    """Histograms of named lists of cosines, each scaled to the same area."""
+    figure, ax = canvas(ax)
+    edges = np.linspace(*limits, 51)
+    for (name, values), colour, dash in zip(groups.items(), cycle(COLOURS), cycle(DASHES)):
+        values = to_array(name, values, None).clip(*limits)
+        density, _ = np.histogram(values, edges, density=True)
+        ax.stairs(density, edges, fill=True, color=colour, alpha=0.2)
+        ax.stairs(density, edges, color=colour, linestyle=dash, linewidth=1.6, label=name)
+    ax.set(xlabel="cosine similarity", ylabel="density", xlim=limits)
+    ax.legend()
+    return figure
+
+
+@styled
+def alignment_uniformity(paths: Mapping[str, Any], *, ax: Axes | None = None) -> Figure:
+    """The plane of the two measures, on which the lower left is best.
+
+    Each name has a dict with ``"alignment"`` and ``"uniformity"``, or a list of them in order
+    of training. A list is drawn as a path from a hollow start to a large end.
+    """
+    figure, ax = canvas(ax, (6, 4))
+    for (name, path), colour, marker in zip(paths.items(), cycle(COLOURS), cycle(MARKERS)):
+        points = [path] if isinstance(path, Mapping) else path
+        x, y = to_array(name, [(p["uniformity"], p["alignment"]) for p in points], None, 2).T
+        if len(x) > 1:
+            ax.plot(x, y, ".-", color=colour, linewidth=1.2, markersize=5)
+            ax.scatter(x[0], y[0], s=50, c="white", edgecolors=colour, marker=marker, zorder=3)
+        ax.scatter(x[-1], y[-1], s=90, color=colour, marker=marker, label=name, zorder=4)
+    ax.set(xlabel="uniformity (lower: more spread out)", ylabel="alignment (lower: closer pairs)")
+    ax.legend()
+    return figure

@@ -1,0 +1,146 @@
+"""Pictures of an embedding space: a flat map, a circle and a sphere."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.offsetbox import AnnotationBbox, OffsetImage
+
+from contrastlab.checks import check_choice
+from contrastlab.plots.style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    MARKERS,
+    canvas,
+    styled,
+    to_array,
+    to_pictures,
+)
+from contrastlab.sphere import spread, unit_rows
+
+
+def project(features: Any, *, kind: str = "umap", seed: int = 0) -> np.ndarray:
+    """Flatten the directions of N x D features to N x 2, by ``"umap"`` or ``"pca"``."""
+    check_choice("kind", kind, ("umap", "pca"))
+    rows = unit_rows(torch.tensor(to_array("features", features, None, None)))
+    needed = 5 if kind == "umap" else 2
+    if len(rows) < needed or rows.shape[1] < 2:
+        raise ValueError(
+            f"features has too few points or dimensions for {kind}: "
+            f"it needs at least {needed} x 2, got {tuple(rows.shape)}"
+        )
+    if spread(rows) < 1e-4:
+        raise ValueError("features have collapsed to one point: a map would show only noise")
+    if kind == "pca":
+        from sklearn.decomposition import PCA
+
+        return PCA(2, random_state=seed).fit_transform(rows.numpy())
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about optional extras that the book does not use
+        from umap import UMAP
+
+        reducer = UMAP(min(15, len(rows) - 1), min_dist=0.3, random_state=seed, n_jobs=1)
+        # Sparing UMAP its own distance code saves a good part of the compiling.
+        if len(rows) <= 4000:
+            reducer.metric = "precomputed"
+            rows = torch.cdist(rows, rows).fill_diagonal_(0)
+        return reducer.fit_transform(rows.numpy())
+
+
+@styled
+def embedding_map(
+    features: Any,
+    labels: Any = None,
+    *,
+    images: Any = None,
+    class_names: Sequence[str] = (),
+    kind: str = "umap",
+    seed: int = 0,
+    ax: Axes | None = None,
+) -> Figure:
+    """A map of N x D features, coloured by label, with a scattering of their ``images``.
+
+    Trust who is next to whom. The sizes of clusters and gaps mean little.
+    """
+    pictures = [] if images is None else to_pictures("images", images)
+    if images is not None and len(pictures) != len(features):
+        raise ValueError(f"images has {len(pictures)} rows, but features has {len(features)}")
+    points = project(features, kind=kind, seed=seed)
+    figure, ax = canvas(ax, (8, 5.6))
+    _scatter(ax, points, labels, class_names, s=11, alpha=0.8)
+    scaled = (points - points.min(axis=0)) / np.ptp(points, axis=0).clip(1e-9)
+    shown = np.empty((0, 2))
+    for point, place, picture in zip(points, scaled, pictures, strict=False):
+        if (np.abs(shown - place).max(axis=1) > 0.11).all():  # only where there is room
+            shown = np.vstack([shown, place])
+            thumbnail = OffsetImage(picture, zoom=24 / len(picture))
+            ax.add_artist(AnnotationBbox(thumbnail, point, pad=0.05, bboxprops={"ec": "white"}))
+    ax.set(xticks=[], yticks=[], frame_on=False, xlabel=f"{kind.upper()} map")
+    return figure
+
+
+@styled
+def circle(
+    points: Any, labels: Any = None, *, class_names: Sequence[str] = (), ax: Axes | None = None
+) -> Figure:
+    """N x 2 rows on the unit circle, with bars outside it that show how many lie where."""
+    points = unit_rows(torch.tensor(to_array("points", points, None, 2))).numpy()
+    figure, ax = canvas(ax, (4.4, 4))
+    turn = np.linspace(-np.pi, np.pi, 200)
+    ax.plot(np.cos(turn), np.sin(turn), color=GREY, linewidth=0.8, zorder=0)
+    counts, edges = np.histogram(np.arctan2(*points.T[::-1]), 36, (-np.pi, np.pi))
+    outer = 1.08 + 0.5 * np.sqrt(counts / len(points))  # a root, so that a pile still fits
+    radius = np.r_[outer.repeat(2), np.full(len(turn), 1.08)]
+    angle = np.r_[edges.repeat(2)[1:-1], turn[::-1]]
+    ax.fill(radius * np.cos(angle), radius * np.sin(angle), color=GREY, alpha=0.35, linewidth=0)
+    _scatter(ax, points, labels, class_names, s=34, alpha=0.85)
+    ax.set(xlim=(-1.6, 1.6), ylim=(-1.6, 1.6), xticks=[], yticks=[], frame_on=False, aspect=1)
+    return figure
+
+
+@styled
+def sphere(
+    points: Any, labels: Any = None, *, class_names: Sequence[str] = (), ax: Axes | None = None
+) -> Figure:
+    """N x 3 rows on the unit sphere. An axis of your own needs ``projection="3d"``."""
+    points = unit_rows(torch.tensor(to_array("points", points, None, 3))).numpy()
+    if ax is not None and ax.name != "3d":
+        raise ValueError("ax must be made with projection='3d' to hold a sphere")
+    figure, space = canvas(ax, (5.4, 4.4), projection="3d")
+    around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 49), np.linspace(0, np.pi, 25))
+    mesh = np.cos(around) * np.sin(down), np.sin(around) * np.sin(down), np.cos(down)
+    space.plot_wireframe(*mesh, rstride=4, cstride=4, color=GREY, linewidth=0.4, alpha=0.5)
+    _scatter(space, points, labels, class_names, s=14)
+    space.set(xlim=(-1, 1), ylim=(-1, 1), zlim=(-1, 1))
+    space.set_box_aspect((1, 1, 1), zoom=1.45)
+    space.set_axis_off()
+    return figure
+
+
+def _scatter(
+    ax: Axes, points: np.ndarray, labels: Any, class_names: Sequence[str], **look: Any
+) -> None:
+    """One colour and one marker for each label, and a legend if the classes have names."""
+    if labels is None:
+        ax.scatter(*points.T, color=BLUE, linewidths=0, **look)
+        return
+    labels = to_array("labels", labels, len(points))
+    if class_names and not 0 <= labels.min() <= labels.max() < len(class_names):
+        raise ValueError(f"labels go beyond the {len(class_names)} class_names")
+    for position, label in enumerate(np.unique(labels)):
+        i = int(label) if labels.dtype.kind in "iub" else position
+        ax.scatter(
+            *points[labels == label].T,
+            color=COLOURS[i % 10],
+            marker=MARKERS[(i + i // 10) % 10],
+            label=" " + class_names[i].replace("$", r"\$") if class_names else None,  # as typed
+            linewidths=0,
+            **look,
+        )
+    if class_names:
+        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), markerscale=2, handletextpad=0)

@@ -1,0 +1,93 @@
+"""The book's one look, and the plumbing that every plot shares."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import numpy as np
+import torch
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colour-blind-safe palette, with two more from Paul Tol's to cover ten classes.
+BLUE, ORANGE, GREEN, RED, GREY, BLACK = (
+    "#0072B2", "#E69F00", "#009E73", "#D55E00", "#8C8C8C", "#222222",
+)  # fmt: skip
+COLOURS = (BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9", BLACK, "#DDCC77", "#882255", GREY)
+MARKERS = "os^DvP*X<>"  # so that colour is never the only cue
+
+STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 11,
+    "axes.titlelocation": "left",
+    "figure.constrained_layout.use": True,
+    "figure.dpi": 110,
+    "figure.facecolor": "white",
+    "figure.figsize": (6.4, 3.6),
+    "font.size": 10,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "lines.linewidth": 1.8,
+}
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def use_style() -> None:
+    """Give your own matplotlib figures the book's style too."""
+    mpl.rcParams.update(STYLE)
+
+
+def styled(plot: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Draw in the book's style, without changing the reader's own settings."""
+
+    @wraps(plot)
+    def draw(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        plt.get_backend()  # choosing one changes settings, which must outlast the block below
+        with mpl.rc_context(STYLE):
+            return plot(*args, **kwargs)
+
+    return draw
+
+
+@styled
+def panels(count: int = 1, *, size: tuple[float, float] = (8, 3.4), **options: Any) -> Any:
+    """A figure with ``count`` axes side by side, returned as by ``plt.subplots``."""
+    return plt.subplots(1, count, figsize=size, **options)
+
+
+def canvas(
+    ax: Axes | None, size: tuple[float, float] = (6.4, 3.6), projection: str | None = None
+) -> tuple[Figure, Any]:
+    """The given axis and its figure, or new ones."""
+    if ax is None:
+        return plt.subplots(figsize=size, subplot_kw={"projection": projection})
+    return ax.figure.figure, ax
+
+
+def to_array(name: str, values: Any, *shape: int | None) -> np.ndarray:
+    """A finite NumPy array of this shape. None allows any length but 0."""
+    if isinstance(values, torch.Tensor):
+        values = values.detach().cpu()
+        values = values.float() if values.is_floating_point() else values
+    array = np.asarray(values)
+    if array.ndim != len(shape) or any(
+        size == 0 or wanted not in (None, size)
+        for size, wanted in zip(array.shape, shape, strict=True)
+    ):
+        expected = " x ".join(str(size or "any") for size in shape)
+        raise ValueError(f"{name} must have shape {expected}, got {array.shape}")
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise ValueError(f"{name} holds NaN or infinite values")
+    return array
+
+
+def to_pictures(name: str, images: Any) -> np.ndarray:
+    """N x 3 x H x W images, uint8 or in [0, 1], as N x H x W x 3 floats."""
+    array = to_array(name, images, None, 3, None, None).transpose(0, 2, 3, 1)
+    return array / 255 if array.dtype == np.uint8 else array.clip(0, 1)

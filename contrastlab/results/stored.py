@@ -1,0 +1,92 @@
+"""Read the measurements that scripts/measure.py stores for each chapter."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+from contrastlab.checks import check_choice
+from contrastlab.results.table import Table, format_value
+
+FOLDER = Path(__file__).parent
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class StoredResults:
+    """Every seed's values for every run of a chapter.
+
+    Attributes:
+        runs: ``runs[name][seed][metric]``, with the seed as text.
+        machine: The hardware and library versions that made them.
+        code_hash: A hash of the notebook cells that define the experiment.
+    """
+
+    runs: dict[str, dict[str, dict[str, float]]]
+    machine: dict[str, Any]
+    code_hash: str
+
+    def values(self, name: str, metric: str = "linear") -> list[float]:
+        """One value per seed, in order of seed."""
+        check_choice("name", name, self.runs)
+        by_seed = [self.runs[name][seed] for seed in sorted(self.runs[name], key=int)]
+        check_choice("metric", metric, by_seed[0])
+        return [values[metric] for values in by_seed]
+
+    def mean(self, name: str, metric: str = "linear") -> float:
+        """The mean over seeds."""
+        return fmean(self.values(name, metric))
+
+    def sd(self, name: str, metric: str = "linear") -> float:
+        """The sample standard deviation over seeds."""
+        return stdev(self.values(name, metric))
+
+    def gap(self, name: str, baseline: str, metric: str = "linear") -> tuple[float, float]:
+        """The mean of ``name`` minus ``baseline``, and half the width of its 95% interval.
+
+        Runs on one seed share their start and their batches, so they are compared in pairs.
+        """
+        from scipy.stats import t
+
+        pairs = zip(self.values(name, metric), self.values(baseline, metric), strict=True)
+        gaps = [ours - theirs for ours, theirs in pairs]
+        return fmean(gaps), float(t.ppf(0.975, len(gaps) - 1)) * stdev(gaps) / len(gaps) ** 0.5
+
+    def gaps(self, names: list[str], baseline: str, metric: str = "linear") -> Table:
+        """Each run's gap to the baseline, and whether the seeds can tell it from zero."""
+        rows = []
+        for name in names:
+            gap, margin = self.gap(name, baseline, metric)
+            verdict = "inside the seed noise" if abs(gap) <= margin else "outside the seed noise"
+            interval = " to ".join(format_value(metric, gap + m, "+") for m in (-margin, margin))
+            rows.append([name, format_value(metric, gap, "+"), interval, verdict])
+        return Table([f"{metric}, minus {baseline}", "gap", "95% interval", "verdict"], rows)
+
+    def table(self, names: list[str], metrics: list[str]) -> Table:
+        """Mean ± standard deviation over the seeds."""
+
+        def cell(name: str, metric: str) -> str:
+            if not any(metric in values for values in self.runs[name].values()):
+                return "n/a"
+            mean, sd = self.mean(name, metric), self.sd(name, metric)
+            return f"{format_value(metric, mean)} ± {format_value(metric, sd)}"
+
+        for name in names:
+            check_choice("name", name, self.runs)
+        seeds = min(len(self.runs[name]) for name in names)
+        rows = [[name, *(cell(name, metric) for metric in metrics)] for name in names]
+        return Table.of_metrics(f"stored, {seeds} seeds", metrics, rows)
+
+
+def load_results(chapter: str) -> StoredResults:
+    """The stored results of a chapter, such as ``load_results("01_simclr")``."""
+    check_choice("chapter", chapter, sorted(path.stem for path in FOLDER.glob("*.json")))
+    path = FOLDER / f"{chapter}.json"
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["version"] != VERSION:
+            raise ValueError(f"format version {stored['version']} needs a newer contrastlab")
+        return StoredResults(stored["runs"], stored["machine"], stored["code_hash"])
+    except (ValueError, LookupError, TypeError) as error:
+        raise ValueError(f"Cannot read the stored results in {path}: {error!r}") from error

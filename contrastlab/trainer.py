@@ -1,0 +1,179 @@
+"""The one training loop. It knows nothing of any particular method or kind of data."""
+
+import copy
+import math
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from contrastlab.checks import check_count, check_positive
+from contrastlab.data.batch import Split
+from contrastlab.evaluate import frozen
+from contrastlab.methods.base import Method, Report
+from contrastlab.randomness import derive_seed, seeded
+from contrastlab.run import History, Run
+from contrastlab.runtime import interrupt_afterwards, pick_device, progress_bar
+
+WARM_UP = 0.1  # the share of the steps in which the learning rate climbs to its peak
+
+
+class CollapseWarning(UserWarning):
+    """Training ended with every input mapped to nearly the same point."""
+
+
+def train(
+    method: Method,
+    data: Split,
+    *,
+    steps: int = 400,
+    batch_size: int = 128,
+    lr: float | None = None,
+    seed: int = 0,
+    device: str | torch.device | None = None,
+    resume: bool = False,
+    snapshot: Callable[[Any], Any] | None = None,
+    snapshots: int = 12,
+    progress: bool = True,
+) -> History:
+    """Train ``method`` in place with AdamW, a short warm-up and a cosine decay.
+
+    An interrupt finishes the step in hand and is then raised as usual. The run so far stays
+    in ``method.run``: repeat the call with ``resume=True`` to carry on.
+
+    Args:
+        method: What to train, such as ``SimCLR(SmallCNN())``.
+        data: A training split. Its labels are hidden unless the method needs them.
+        steps: The whole budget, including any steps done before a resume.
+        batch_size: Examples per step; the whole split, if that is smaller. An epoch leaves
+            out the few that do not fill a batch, and the next one is shuffled afresh.
+        lr: The peak learning rate. By default, ``method.learning_rate``.
+        seed: Decides batch order and augmentation. Methods with one seed see the same batches.
+        device: By default CUDA or MPS where there is one, and otherwise the CPU.
+        resume: Continue ``method.run``. Otherwise a new run starts from the present weights.
+        snapshot: Called as ``snapshot(method)``, in evaluation mode and without gradients.
+        snapshots: How many calls, from the start to the end. They come more often early on.
+        progress: Show a progress bar.
+
+    Raises:
+        FloatingPointError: The loss or its gradient is not finite.
+    """
+    lr = method.learning_rate if lr is None else lr
+    _check_arguments(method, data, steps, batch_size, lr, snapshots)
+    device = pick_device(device)
+    batch_size = min(batch_size, len(data))
+    settings = {"batch_size": batch_size, "lr": lr, "seed": seed, "len(data)": len(data)}
+    run = _run_to_resume(method, settings, steps) if resume else Run(settings)
+    history, data = run.history, data.for_training(device, method.needs_labels)
+
+    method.to(device).train()
+    with interrupt_afterwards(), seeded(derive_seed(seed, "setup"), device):
+        state = copy.deepcopy(method.state_dict()) if resume else None
+        method.setup(data, steps)
+        if state is not None:  # setup has refilled banks and queues: put the real ones back
+            method.load_state_dict(state)
+        optimiser = torch.optim.AdamW([p for p in method.parameters() if p.requires_grad], lr)
+        if run.optimiser is not None:
+            optimiser.load_state_dict(run.optimiser)
+        method.run = run
+
+    moments = {round(steps * (i / (snapshots - 1)) ** 2) for i in range(snapshots)}
+
+    def take_snapshot(done: int) -> None:
+        if snapshot is not None and done in moments:
+            with frozen(method), seeded(derive_seed(seed, "snapshot"), device):
+                history.snapshots[done] = snapshot(method)
+
+    order = None
+    with progress_bar(type(method).__name__, len(history), steps, progress) as bar:
+        for step in range(len(history), steps):
+            take_snapshot(step)
+            epoch, position = divmod(step, len(data) // batch_size)
+            # Each step and epoch has its own seed, so a resumed run repeats an unbroken one.
+            with interrupt_afterwards(), seeded(derive_seed(seed, "step", step), device):
+                started = time.perf_counter()
+                if order is None or position == 0:
+                    shuffler = torch.Generator().manual_seed(derive_seed(seed, "order", epoch))
+                    order = torch.randperm(len(data), generator=shuffler).to(device)
+                if position == 0:
+                    method.on_epoch_start(data)
+                batch = data.batch(order[position * batch_size : (position + 1) * batch_size])
+
+                report = method(batch, step / steps)
+                values = _backward(report, optimiser, step)
+                optimiser.param_groups[0]["lr"] = lr * _schedule((step + 0.5) / steps)
+                optimiser.step()
+                method.on_step_end()
+
+                history.append(values)
+                history.seconds += time.perf_counter() - started
+                run.optimiser = optimiser.state_dict()
+            bar.set_postfix(loss=f"{values['loss']:.3f}", refresh=False)
+            bar.update()
+    take_snapshot(steps)
+    optimiser.zero_grad()
+
+    if history.collapsed:
+        warnings.warn(
+            "The embeddings have collapsed: every input points nearly the same way (spread "
+            f"{history.final('spread'):.3f}, where 1 is healthy). Check that the loss pushes "
+            "negatives apart, and try a lower learning rate.",
+            CollapseWarning,
+            stacklevel=2,
+        )
+    return history
+
+
+def _schedule(progress: float) -> float:
+    """The share of the peak learning rate: a straight climb, then half a cosine."""
+    if progress < WARM_UP:
+        return progress / WARM_UP
+    return (1 + math.cos(math.pi * (progress - WARM_UP) / (1 - WARM_UP))) / 2
+
+
+def _backward(report: Report, optimiser: torch.optim.Optimizer, step: int) -> dict[str, float]:
+    """Compute the gradients, stop before a NaN reaches the weights, and return plain numbers."""
+    loss = report["loss"]
+    if not (isinstance(loss, torch.Tensor) and loss.ndim == 0 and loss.requires_grad):
+        raise ValueError(
+            "loss_fn must return one number, as a tensor that carries a gradient: "
+            f"take a mean, and avoid .item() and .detach(). Got {loss!r:.80}"
+        )
+    optimiser.zero_grad()
+    loss.backward()
+    values = {name: v.item() if isinstance(v, torch.Tensor) else v for name, v in report.items()}
+    gradients = [p.grad for p in optimiser.param_groups[0]["params"] if p.grad is not None]
+    size = torch.nn.utils.get_total_norm(gradients).item()
+    if not (math.isfinite(values["loss"]) and math.isfinite(size)):
+        raise FloatingPointError(
+            f"Training stopped at step {step + 1}: the loss or its gradient is not finite (loss "
+            f"{values['loss']:.3g}, gradient {size:.3g}). The step was not applied. Look for an "
+            "exp that overflows or a log of 0, or try a higher temperature or a lower lr."
+        )
+    return values
+
+
+def _check_arguments(
+    method: Method, data: Split, steps: int, batch_size: int, lr: float, snapshots: int
+) -> None:
+    check_count("steps", steps)
+    check_count("batch_size", batch_size, minimum=2)
+    check_count("snapshots", snapshots, minimum=2)
+    check_positive("lr", lr)
+    if not hasattr(data, "for_training"):
+        raise ValueError(f"data must be one split, such as data.train; got {type(data).__name__}")
+    check_count("the number of examples in data", len(data), minimum=2)
+    if method.needs_labels and data.labels is None:
+        raise ValueError(f"{type(method).__name__} needs labels, but data has none")
+
+
+def _run_to_resume(method: Method, settings: dict[str, float], steps: int) -> Run:
+    if method.run is None:
+        raise ValueError("resume=True, but this method has no run: train it or use load_run first")
+    for name, value in method.run.settings.items():
+        if settings[name] != value:
+            raise ValueError(f"to resume, {name} must stay {value}; got {settings[name]}")
+    check_count("steps, which includes those already done,", steps, len(method.run.history))
+    return method.run
