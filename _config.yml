@@ -32,4 +32,5 @@ sphinx:
     autodoc_member_order: bysource
     autodoc_preserve_defaults: true
     autodoc_typehints: none
+    autodoc_inherit_docstrings: false
     napoleon_use_ivar: true

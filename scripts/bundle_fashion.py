@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 OUTPUT = Path(__file__).parents[1] / "contrastlab/data/bundled/fashion.npz"
-CLASS_NAMES = ["T-shirt", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "boot"]
+CLASS_NAMES = ["T-shirt", "trouser", "pullover", "dress", "coat"]
+CLASS_NAMES += ["sandal", "shirt", "sneaker", "bag", "boot"]
 # Each split's source file, and which of every class's images it takes, in file order.
 SPLITS = {"train": ("train", 0, 1000), "val": ("train", 1000, 1200), "test": ("t10k", 0, 200)}
 

@@ -1,0 +1,19 @@
+import pytest
+import torch
+
+import contrastlab as cl
+
+
+@pytest.fixture(scope="session")
+def scenes():
+    return cl.load_images("scenes")
+
+
+@pytest.fixture(scope="session")
+def small(scenes):
+    return cl.ImageData(scenes.train[:96], scenes.val[:32], scenes.test[:32], scenes.class_names)
+
+
+@pytest.fixture(autouse=True)
+def fixed_random_numbers():
+    torch.manual_seed(0)

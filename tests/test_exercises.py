@@ -1,0 +1,108 @@
+"""Plant each usual mistake in the book's own solution, and see the checker name it."""
+
+import math
+import re
+
+import notebooks
+import pytest
+import torch
+import torch.nn.functional as F
+
+import contrastlab as cl
+
+CHECKERS = [name for name in cl.exercises.__all__ if name.startswith("check_")]
+SOLUTIONS = {
+    match[1]: code.strip()
+    for name in notebooks.CHAPTERS
+    for cell in notebooks.read(name).cells
+    for code in re.findall(r"```python\n(.*?)```", cell.source, re.DOTALL)
+    if (match := re.search(r"cl\.exercises\.(\w+)", code))
+}
+# The checker, a piece of its solution, the wrong piece, and a part of the hint.
+MISTAKES = [
+    ("check_nt_xent", ".fill_diagonal_(-math.inf)", "", "the diagonal is not masked"),
+    ("check_nt_xent", "-math.inf", "0", "diagonal is set to 0"),
+    (
+        "check_nt_xent",
+        "F.normalize(torch.cat([z1, z2]), dim=1)",
+        "torch.cat([z1, z2])",
+        "rows are not normalised",
+    ),
+    ("check_nt_xent", "/ temperature", "* temperature", "multiplied by the temperature"),
+    ("check_nt_xent", " / temperature", "", "temperature is ignored"),
+    ("check_nt_xent", ".mean()", ".sum()", "take the mean"),
+    ("check_nt_xent", ".mean()", ".sum() / len(z1)", "2N anchors"),
+    ("check_nt_xent", ".mean()", "[: len(z1)].mean()", "only the first views"),
+    ("check_nt_xent", ".mean()", ".mean().neg()", "sign"),
+    ("check_nt_xent", ".mean()", ".mean().item()", "return a tensor"),
+    ("check_nt_xent", ".mean()", "", "shape"),
+    ("check_nt_xent", "z.T", "z.T.detach()", "detached"),
+    ("check_nt_xent", ".logsumexp(dim=1)", ".exp().sum(dim=1).log()", "overflows"),
+    ("check_nt_xent", "z.T", "z", "raised RuntimeError"),
+    ("check_uniformity", "F.normalize(x, dim=1)", "x", "rows are not normalised"),
+    (
+        "check_uniformity",
+        "torch.pdist(F.normalize(x, dim=1))",
+        "torch.cdist(*[F.normalize(x)] * 2)",
+        "diagonal",
+    ),
+    ("check_uniformity", "**2", "", "not squared"),
+    ("check_uniformity", ".mean().log()", ".log().mean()", "outside the mean"),
+    ("check_uniformity", ".log()", "", "log is missing"),
+    ("check_uniformity", ".mean()", ".sum()", "take the mean"),
+    ("check_uniformity", "-t *", "-2 *", "t is ignored"),
+    ("check_enqueue", "(position + len(keys)) % len(queue)", "position", "does not move"),
+    ("check_enqueue", "(position + len(keys))", "(position + 1)", "moves by 1"),
+    (
+        "check_enqueue",
+        "(position + len(keys)) % len(queue)",
+        "position + len(keys)",
+        "position does not wrap",
+    ),
+    ("check_enqueue", "(position + torch.arange", "(torch.arange", "at the start"),
+    ("check_enqueue", "len(keys))) % len(queue)", "len(keys)))", "past the end"),
+    ("check_enqueue", "[-len(queue) :]", "[: len(queue)]", "newest keys"),
+    ("check_debiased_mean", ".clamp(min=math.exp(-1 / temperature))", "", "no floor"),
+    ("check_debiased_mean", "math.exp(-1 / temperature)", "0", "floor is 0"),
+    ("check_debiased_mean", " / (1 - tau_plus)", "", "not divided"),
+    ("check_debiased_mean", "negatives.mean", "negatives.sum", "negatives are summed"),
+    ("check_debiased_mean", "positives.mean", "positives.sum", "positives are summed"),
+    ("check_debiased_mean", "positives.mean(dim=1)", "positives[:, 0]", "first positive"),
+    (
+        "check_oracle",
+        "F.normalize(torch.cat([z1, z2]), dim=1)",
+        "torch.cat([z1, z2])",
+        "rows are not normalised",
+    ),
+    ("check_oracle", "(len(z) - 2)", "other.sum(dim=1)", "summed"),
+    ("check_oracle", "labels.repeat(2)", "torch.arange(len(z1)).repeat(2)", "labels are ignored"),
+]
+
+
+def verdict_on(code):
+    *definition, call = code.splitlines()
+    scope = {"cl": cl, "math": math, "torch": torch, "F": F}
+    exec("\n".join(definition), scope)
+    return eval(call, scope)
+
+
+@pytest.mark.parametrize("checker", CHECKERS)
+def test_the_folded_solution_passes(checker):
+    verdict = verdict_on(SOLUTIONS[checker])
+    assert verdict, verdict
+
+
+@pytest.mark.parametrize(("checker", "right", "wrong", "hint"), MISTAKES)
+def test_a_mistake_is_rejected_and_named(checker, right, wrong, hint):
+    assert right in SOLUTIONS[checker]
+    verdict = verdict_on(SOLUTIONS[checker].replace(right, wrong))
+    assert not verdict and hint in verdict.message
+
+
+@pytest.mark.parametrize("checker", CHECKERS)
+def test_an_exercise_not_yet_tried_does_not_stop_the_notebook(checker):
+    def stub(*args):
+        raise NotImplementedError
+
+    verdict = getattr(cl.exercises, checker)(stub)
+    assert not verdict and "Not attempted" in repr(verdict)

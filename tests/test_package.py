@@ -1,0 +1,81 @@
+"""The package as a whole: its imports, its size, and its life outside the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from notebooks import CHAPTERS, ROOT
+
+import contrastlab as cl
+
+PACKAGE = ROOT / "contrastlab"
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_heavy_libraries_wait_for_first_use():
+    loaded = run(sys.executable, "-c", "import contrastlab, sys; print(*sys.modules)").split()
+    heavy = {"matplotlib", "umap", "ipywidgets", "torchvision", "sklearn", "transformers"}
+    assert "torch" in loaded and not heavy & set(loaded)
+
+
+def test_imports_flow_one_way():
+    for path in PACKAGE.rglob("*.py"):
+        imports = re.findall(r"^\s*(?:from|import) ([\w.]+)", path.read_text("utf-8"), re.MULTILINE)
+        if path.parent.name != "plots":
+            assert not {"matplotlib", "umap", "ipywidgets"} & {i.split(".")[0] for i in imports}
+        if path.parent.name == "methods":
+            assert "contrastlab.trainer" not in imports
+        if path.name == "trainer.py":
+            assert [i for i in imports if ".methods" in i] == ["contrastlab.methods.base"]
+
+
+def test_bundled_data_is_small_and_credited():
+    files = list((PACKAGE / "data/bundled").iterdir())
+    assert sum(path.stat().st_size for path in files) < 20e6
+    credits = (PACKAGE / "data/bundled/CREDITS.md").read_text("utf-8")
+    assert all(path.name in credits for path in files if path.name != "CREDITS.md")
+
+
+def test_the_api_page_lists_every_public_name():
+    page = (ROOT / "book/api.md").read_text("utf-8")
+    assert [name for name in cl.__all__ if not re.search(rf"contrastlab\.{name}\b", page)] == []
+
+
+@pytest.mark.install
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_a_chapter_runs_in_an_empty_folder(tmp_path, route):
+    source, site, empty = (tmp_path / name for name in ("source", "site", "empty"))
+    for name in run("git", "ls-files", cwd=ROOT).splitlines():
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, source / name)
+    pip, offline = (sys.executable, "-m", "pip"), ("--no-deps", "--no-build-isolation")
+    if route == "wheel":
+        run(*pip, "wheel", *offline, "--wheel-dir", tmp_path, source)
+        (requirement,) = tmp_path.glob("*.whl")
+    else:
+        run("git", "init", cwd=source)
+        run("git", "add", ".", cwd=source)
+        run("git", "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "test", cwd=source)
+        requirement = f"git+{source.as_uri()}"
+    run(*pip, "install", *offline, "--target", site, requirement)
+    shutil.rmtree(source, ignore_errors=True)
+
+    for pattern in ("data/bundled/*", "results/*.json"):
+        installed = {path.name for path in (site / "contrastlab").glob(pattern)}
+        assert installed == {path.name for path in PACKAGE.glob(pattern)}
+    empty.mkdir()
+    shutil.copy(CHAPTERS["01_simclr"], empty)
+    there = {"cwd": empty, "env": os.environ | {"PYTHONPATH": str(site)}}
+    where = run(sys.executable, "-c", "import contrastlab; print(contrastlab.__file__)", **there)
+    assert where.startswith(str(site))
+    assert "passed" in run(
+        sys.executable, "-m", "pytest", "--nbval-lax", "--nbval-current-env", **there
+    )

@@ -1,0 +1,115 @@
+import io
+import math
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+import torch
+from IPython.core.formatters import DisplayFormatter
+from PIL import Image
+
+import contrastlab as cl
+
+plt.switch_backend("agg")
+
+HISTORY = cl.History({"loss": [3.0, 2.0, 1.0], "chance": [math.log(31)] * 3})
+POINTS = torch.randn(30, 3, generator=torch.Generator().manual_seed(0), requires_grad=True)
+IMAGES, LABELS = torch.zeros(30, 3, 8, 8, dtype=torch.uint8), torch.arange(30) % 3
+PLOTS = {
+    "loss": lambda **ax: cl.plots.loss(HISTORY, **ax),
+    "curves": lambda **ax: cl.plots.curves({"a": [1.0]}, **ax),
+    "scores": lambda **ax: cl.plots.scores({"a": 0.5, "b": [0.1, 0.2]}, chance=0.1, **ax),
+    "similarities": lambda **ax: cl.plots.similarities({"collapsed": torch.ones(9)}, **ax),
+    "plane": lambda **ax: cl.plots.alignment_uniformity(
+        {"a": {"alignment": 1, "uniformity": -1}}, **ax
+    ),
+    "grid": lambda **ax: cl.plots.image_grid({"a": IMAGES[:4]}, **ax),
+    "neighbours": lambda **ax: cl.plots.neighbours(POINTS, IMAGES, labels=LABELS, **ax),
+    "map": lambda **ax: cl.plots.embedding_map(
+        POINTS, LABELS, images=IMAGES, class_names=["$a", "_b", "$^$"], kind="pca", **ax
+    ),
+    "circle": lambda **ax: cl.plots.circle(POINTS[:, :2], LABELS, **ax),
+    "sphere": lambda **ax: cl.plots.sphere(POINTS, LABELS, **ax),
+}
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.mark.parametrize("name", PLOTS)
+def test_each_plot_takes_an_axis_and_returns_its_figure(name):
+    settings = dict(plt.rcParams)
+    figure, ax = plt.subplots(subplot_kw={"projection": "3d" if name == "sphere" else None})
+    assert PLOTS[name](ax=ax) is figure and ax.has_data()
+    assert len(plt.get_fignums()) == 1
+    own = PLOTS[name]()
+    own.canvas.draw()
+    assert own is not figure and own.axes[0].has_data()
+    assert dict(plt.rcParams) == settings
+
+
+def test_the_loss_plot_shows_chance_and_names_a_collapse():
+    flat = cl.History(HISTORY.curves | {"spread": [0.0] * 3})
+    lines = {line.get_label(): line for line in cl.plots.loss({"mine": flat}).axes[0].lines}
+    assert lines["chance (3.43)"].get_ydata()[0] == math.log(31)
+    assert "mine (collapsed)" in lines
+
+
+def test_neighbours_are_the_nearest_others_even_among_duplicates():
+    features = torch.tensor([[1.0, 0], [1, 0], [0, 1], [1, 0.2]])
+    images = torch.arange(4, dtype=torch.uint8).view(4, 1, 1, 1).expand(4, 3, 2, 2)
+    drawn = cl.plots.neighbours(features, images, [1], k=9).axes[0].images
+    assert [round(255 * image.get_array()[0, 0, 0]) for image in drawn] == [1, 0, 3, 2]
+
+
+def test_maps_name_what_they_cannot_draw():
+    with pytest.raises(ValueError, match="too few points"):
+        cl.plots.embedding_map(POINTS[:3])
+    with pytest.raises(ValueError, match="collapsed"):
+        cl.plots.embedding_map(torch.ones(50, 8))
+    with pytest.raises(ValueError, match="features holds NaN"):
+        cl.plots.embedding_map(POINTS * torch.nan)
+    with pytest.raises(ValueError, match="labels"):
+        cl.plots.circle(POINTS[:, :2], LABELS[:5])
+
+
+def test_a_pca_map_says_so():
+    assert "PCA" in PLOTS["map"]().axes[0].get_xlabel()
+
+
+@pytest.mark.learning  # UMAP compiles for half a minute
+@pytest.mark.parametrize("count", [5, 30])
+def test_umap_copes_with_a_handful_of_points(count):
+    points = cl.plots.project(POINTS[:count])
+    assert points.shape == (count, 2) and np.isfinite(points).all()
+
+
+def bar(value):
+    return cl.plots.scores({"a": value})
+
+
+def test_a_slider_has_three_forms_and_its_widget_moves():
+    slider = cl.plots.slider(bar, [0.1, 0.5, 0.9], label="<b>", alt='a "bar"', start=1)
+    bundle, _ = DisplayFormatter().format(slider)
+    assert bundle["application/vnd.jupyter.widget-view+json"]["model_id"] == slider.widget.model_id
+    assert bundle["image/png"] and bundle["text/html"].count("<img") == 3
+    assert "<b>" not in bundle["text/html"] and 'a "bar"' not in bundle["text/html"]
+    assert not plt.get_fignums()
+
+    ink = []
+    for index in range(3):
+        slider.control.index = index
+        ink.append(np.asarray(Image.open(io.BytesIO(slider.picture.value))).mean())
+    assert ink[0] > ink[1] > ink[2]  # a longer bar makes a darker picture
+
+
+def test_a_slider_does_not_swallow_mistakes():
+    with pytest.raises(ZeroDivisionError):
+        cl.plots.slider(lambda value: bar(1 / value), [1, 0], label="x", alt="y")
+    with pytest.raises(ValueError, match="matplotlib figure"):
+        cl.plots.slider(lambda value: None, [1, 2], label="x", alt="y")
+    with pytest.raises(ValueError, match="values"):
+        cl.plots.slider(bar, [], label="x", alt="y")
