@@ -23,6 +23,7 @@ verify: $(READY)
 chapters: $(READY)
 	$(BIN)/python scripts/measure.py $(CHAPTERS)
 	$(BIN)/python scripts/store_outputs.py $(CHAPTERS)
+	$(BIN)/python scripts/readme_picture.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -5,6 +5,10 @@ parts:
     chapters:
       - file: chapters/01_simclr
       - file: chapters/02_geometry
+  - caption: Where positives come from
+    chapters:
+      - file: chapters/03_cpc
+      - file: chapters/04_simcse
   - caption: Which negatives to trust
     chapters:
       - file: chapters/06_dcl

@@ -1,7 +1,7 @@
 """Argument checks. Each raises a ValueError that names the argument and the cause."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 
 from torch import Tensor
@@ -45,6 +45,16 @@ def check_count(name: str, value: int, minimum: int = 1) -> None:
     """Require a whole number of at least ``minimum``."""
     if not isinstance(value, Integral) or value < minimum:
         raise ValueError(f"{name} must be a whole number of at least {minimum}, got {value!r}")
+
+
+def check_sentences(name: str, sentences: Sequence[str]) -> None:
+    """Require a list of strings. One bare string would be read as a list of letters."""
+    if (
+        isinstance(sentences, str)
+        or not len(sentences)
+        or not all(isinstance(s, str) for s in sentences)
+    ):
+        raise ValueError(f"{name} must be a list of one or more strings, got {sentences!r:.60}")
 
 
 def check_choice(name: str, value: str, choices: Collection[str]) -> None:

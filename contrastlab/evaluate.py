@@ -1,13 +1,13 @@
 """Freeze an encoder, embed a split, and score the features."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
 
 from contrastlab.augment import Augment
-from contrastlab.checks import check_choice, check_count
+from contrastlab.checks import check_choice, check_count, check_sentences
 from contrastlab.data.images import ImageData, ImageSplit
 from contrastlab.probes import few_label_probe, knn_probe, linear_probe
 from contrastlab.randomness import CPU, seeded
@@ -27,9 +27,13 @@ def frozen(network: nn.Module) -> Iterator[None]:
             layer.training = training
 
 
-def embed(network: nn.Module, inputs: ImageSplit | Tensor, *, batch_size: int = 256) -> Tensor:
-    """The frozen network's outputs, on the CPU, for a split or for a tensor of floats."""
+def embed(
+    network: nn.Module, inputs: ImageSplit | Tensor | Sequence[str], *, batch_size: int = 256
+) -> Tensor:
+    """The frozen network's outputs, on the CPU, for images, a tensor or a list of sentences."""
     check_count("batch_size", batch_size)
+    if isinstance(inputs, str):
+        check_sentences("inputs", inputs)
     check_count("the number of inputs", len(inputs))
     device = next((parameter.device for parameter in network.parameters()), CPU)
     outputs = []
@@ -37,7 +41,7 @@ def embed(network: nn.Module, inputs: ImageSplit | Tensor, *, batch_size: int = 
         for start in range(0, len(inputs), batch_size):
             chunk = inputs[start : start + batch_size]
             x = chunk.floats() if isinstance(chunk, ImageSplit) else chunk
-            outputs.append(network(x.to(device)).cpu())
+            outputs.append(network(x.to(device) if isinstance(x, Tensor) else x).cpu())
     return torch.cat(outputs)
 
 

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from contrastlab.checks import check_choice
 from contrastlab.data.images import ImageData, load_images
 from contrastlab.encoders.images import ImageEncoder, ResNet18, SmallCNN
+from contrastlab.encoders.sentences import BERT_BASE, BERT_TINY, DISTILBERT
 
 
 @dataclass(frozen=True)
 class Preset:
     """The data, encoder and budget of a chapter.
 
-    ``"laptop"`` is the bundled scenes with the small CNN. ``"gpu"`` is CIFAR-10 with ResNet-18
-    and ten times the steps. ``"smoke"`` runs every cell in seconds, and learns nothing.
+    ``"laptop"`` is the bundled scenes with the small CNN, and DistilBERT. ``"gpu"`` is CIFAR-10
+    with ResNet-18, BERT-base and ten times the steps. ``"smoke"`` runs every cell in seconds,
+    and learns nothing.
     """
 
     name: str = "laptop"
@@ -24,6 +26,11 @@ class Preset:
     def map_kind(self) -> str:
         """How to draw a 2-D map. UMAP spends half a minute compiling, so smoke uses PCA."""
         return "pca" if self.name == "smoke" else "umap"
+
+    @property
+    def language_model(self) -> str:
+        """The pretrained model that SimCSE starts from."""
+        return {"laptop": DISTILBERT, "gpu": BERT_BASE, "smoke": BERT_TINY}[self.name]
 
     def steps(self, laptop: int) -> int:
         """The budget of a run that takes ``laptop`` steps at the default preset."""

@@ -8,9 +8,14 @@ from torch import Tensor
 from contrastlab.checks import check_pair, check_positive, check_shape
 
 
+def at_least_float32(x: Tensor) -> Tensor:
+    """Widen half precision, in which sums of exponentials go wrong. Keep float64."""
+    return x.to(torch.promote_types(x.dtype, torch.float32))
+
+
 def unit_rows(x: Tensor) -> Tensor:
     """Scale the last axis to length 1, in at least float32. A zero row stays zero."""
-    x = x.to(torch.promote_types(x.dtype, torch.float32))
+    x = at_least_float32(x)
     length = x.norm(dim=-1, keepdim=True)
     # Dividing a zero row by a tiny epsilon would give it an enormous gradient.
     return x / length.masked_fill(length == 0, 1.0)

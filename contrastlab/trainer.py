@@ -29,7 +29,7 @@ def train(
     data: Split,
     *,
     steps: int = 400,
-    batch_size: int = 128,
+    batch_size: int | None = None,
     lr: float | None = None,
     seed: int = 0,
     device: str | torch.device | None = None,
@@ -47,8 +47,8 @@ def train(
         method: What to train, such as ``SimCLR(SmallCNN())``.
         data: A training split. Its labels are hidden unless the method needs them.
         steps: The whole budget, including any steps done before a resume.
-        batch_size: Examples per step; the whole split, if that is smaller. An epoch leaves
-            out the few that do not fill a batch, and the next one is shuffled afresh.
+        batch_size: Examples per step, or the whole split if that is smaller. By default,
+            ``method.batch_size``. Each epoch is shuffled, and leaves out an unfilled batch.
         lr: The peak learning rate. By default, ``method.learning_rate``.
         seed: Decides batch order and augmentation. Methods with one seed see the same batches.
         device: By default CUDA or MPS where there is one, and otherwise the CPU.
@@ -61,12 +61,15 @@ def train(
         FloatingPointError: The loss or its gradient is not finite.
     """
     lr = method.learning_rate if lr is None else lr
+    batch_size = method.batch_size if batch_size is None else batch_size
     _check_arguments(method, data, steps, batch_size, lr, snapshots)
     device = pick_device(device)
+    data = data.for_training(device, method.needs_labels)
+    check_count("the number of examples in data", len(data), minimum=2)
     batch_size = min(batch_size, len(data))
     settings = {"batch_size": batch_size, "lr": lr, "seed": seed, "len(data)": len(data)}
     run = _run_to_resume(method, settings, steps) if resume else Run(settings)
-    history, data = run.history, data.for_training(device, method.needs_labels)
+    history = run.history
 
     method.to(device).train()
     with interrupt_afterwards(), seeded(derive_seed(seed, "setup"), device):
@@ -164,7 +167,6 @@ def _check_arguments(
     check_positive("lr", lr)
     if not hasattr(data, "for_training"):
         raise ValueError(f"data must be one split, such as data.train; got {type(data).__name__}")
-    check_count("the number of examples in data", len(data), minimum=2)
     if method.needs_labels and data.labels is None:
         raise ValueError(f"{type(method).__name__} needs labels, but data has none")
 

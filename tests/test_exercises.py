@@ -20,6 +20,34 @@ SOLUTIONS = {
 }
 # The checker, a piece of its solution, the wrong piece, and a part of the hint.
 MISTAKES = [
+    ("check_cpc_loss", "t + k]", "t + k - 1]", "one frame early"),
+    ("check_cpc_loss", "weights[k - 1]", "weights[0]", "same matrix"),
+    (
+        "check_cpc_loss",
+        "scores.logsumexp(dim=0)",
+        "(z @ weights[k - 1] @ c[b, t]).logsumexp((0, 1))",
+        "only the B",
+    ),
+    ("check_cpc_loss", "z[:, t + k]", "F.normalize(z[:, t + k])", "normalised"),
+    ("check_cpc_loss", ".mean()", ".sum()", "take the mean"),
+    ("check_causality_test", "network.train()", "pass", "training mode"),
+    ("check_causality_test", ")[:, :5]", ")[:, :4]", "one frame ahead"),
+    ("check_causality_test", ")[:, :5]", ")", "honest network was rejected"),
+    ("check_causality_test", "+ 3", "", "backwards"),
+    ("check_simcse_loss", ", hard]", "]", "not used"),
+    ("check_simcse_loss", "math.log(alpha)", "0", "alpha is ignored"),
+    ("check_simcse_loss", "math.log(alpha)", "alpha", "add its log"),
+    (
+        "check_simcse_loss",
+        "math.log(alpha)",
+        "math.log(alpha) / temperature",
+        "before the division",
+    ),
+    ("check_simcse_loss", " * torch.eye(len(h))", "", "every hard negative"),
+    ("check_simcse_loss", "F.normalize(rows, dim=1)", "rows", "rows are not normalised"),
+    ("check_mean_pool", "total / mask.sum(dim=1, keepdim=True)", "vectors.mean(1)", "averaged in"),
+    ("check_mean_pool", "mask.sum(dim=1, keepdim=True)", "mask.shape[1]", "padded length"),
+    ("check_mean_pool", " / mask.sum(dim=1, keepdim=True)", "", "this is a sum"),
     ("check_nt_xent", ".fill_diagonal_(-math.inf)", "", "the diagonal is not masked"),
     ("check_nt_xent", "-math.inf", "0", "diagonal is set to 0"),
     (

@@ -24,6 +24,8 @@ LOSSES = {
     "debiased_m3": lambda a, b, t: cl.debiased_loss(
         a, b, temperature=t, extra_views=torch.stack([a, b])
     ),
+    "simcse": lambda a, b, t: cl.simcse_loss(a, b, temperature=t),
+    "simcse_hard": lambda a, b, t: cl.simcse_loss(a, b, b, temperature=t, alpha=1e-9),
     "oracle": lambda a, b, t: cl.oracle_loss(a, b, classes(a), temperature=t),
 }
 MEASURES = {
@@ -74,7 +76,7 @@ def test_one_row_can_be_back_propagated(name):
     loss = ALL[name](a, torch.randn(1, 4), 0.5)
     loss.backward()
     assert loss.shape == () and loss.isfinite() and a.grad.isfinite().all()
-    if name in LOSSES and name != "info_nce":  # no negatives
+    if name in LOSSES and name not in ("info_nce", "simcse_hard"):  # no negatives
         assert loss == 0
 
 
@@ -82,7 +84,7 @@ def test_one_row_can_be_back_propagated(name):
 def test_equal_rows_give_the_chance_line(name):
     z = torch.ones(6, 3)
     loss = cl.info_nce_loss(z, z, torch.ones(10, 3)) if name == "info_nce" else ALL[name](z, z, 0.3)
-    assert loss.item() == pytest.approx(math.log(11), rel=1e-5)
+    assert loss.item() == pytest.approx(math.log(6 if name == "simcse" else 11), rel=1e-5)
 
 
 @pytest.mark.parametrize("name", LOSSES)

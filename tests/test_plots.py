@@ -28,6 +28,8 @@ PLOTS = {
     "map": lambda **ax: cl.plots.embedding_map(
         POINTS, LABELS, images=IMAGES, class_names=["$a", "_b", "$^$"], kind="pca", **ax
     ),
+    "scatter": lambda **ax: cl.plots.scatter(POINTS[:, :2], LABELS, class_names="abc", **ax),
+    "speech": lambda **ax: cl.plots.speech(torch.zeros(2400), POINTS, labels="ab" * 15, **ax),
     "circle": lambda **ax: cl.plots.circle(POINTS[:, :2], LABELS, **ax),
     "sphere": lambda **ax: cl.plots.sphere(POINTS, LABELS, **ax),
 }

@@ -76,7 +76,8 @@ def test_measuring_resumes_after_a_crash_and_restarts_after_an_edit(tmp_path, mo
     monkeypatch.setattr(cl, "pretend", run, raising=False)
     sources = {
         "settings": "import contrastlab as cl\nSEED = 99",
-        "experiment": "chapter = cl.Chapter('x')\nchapter.add_variant('v', cl.pretend, 'variant', SEED)",
+        "experiment": "chapter = cl.Chapter('x')\n"
+        "chapter.add_variant('v', cl.pretend, 'variant', SEED)",
         "run": "chapter.record('live', cl.pretend('live', SEED))",
     }
     cells = [new_code_cell(code, metadata={"tags": [tag]}) for tag, code in sources.items()]

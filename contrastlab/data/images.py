@@ -9,13 +9,11 @@ import torch
 from torch import Tensor
 
 from contrastlab.checks import check_count, check_shape
+from contrastlab.data import BUNDLED, HELD_OUT, download_folder
 from contrastlab.data.arrays import Part, read_npz, to_images
 from contrastlab.data.batch import Batch
 from contrastlab.data.scenes import make_scenes
 from contrastlab.randomness import derive_seed
-
-BUNDLED = Path(__file__).parent / "bundled"
-HELD_OUT = 0.1  # the share set aside for each of val and test, where a source has no such split
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +115,7 @@ def _hold_out(split: ImageSplit, count: int, seed: int) -> tuple[ImageSplit, Ima
 def _download_cifar10(size: int) -> tuple[dict[str, Part], list[str]]:
     from torchvision.datasets import CIFAR10
 
-    folder = Path(torch.hub.get_dir()) / "datasets"
+    folder = download_folder()
     parts: dict[str, Part] = {}
     for name in ("train", "test"):
         try:

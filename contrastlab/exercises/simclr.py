@@ -14,7 +14,7 @@ from contrastlab.sphere import unit_rows
 def check_nt_xent(answer: Function) -> Verdict:
     """Check ``answer(z1, z2, temperature)`` against NT-Xent, down to a temperature of 0.01."""
     z1, z2 = random_rows(2, 6, 4)
-    mistakes = {
+    mistakes: dict[str, Function] = {
         "the diagonal is not masked, so each row can pick itself": partial(_loss, diagonal=None),
         "the diagonal is set to 0, but exp(0) is 1: use minus infinity": partial(_loss, diagonal=0),
         "rows are not normalised, so these are not cosines": partial(_loss, normalise=False),

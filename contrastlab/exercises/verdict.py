@@ -51,19 +51,16 @@ def judge(
     for hint, case in [*(("", case) for case in cases), *(hard_cases or {}).items()]:
         try:
             value, gradient = _call(answer, case, gradients)
-        except NotImplementedError:
-            return Verdict(False, "Not attempted yet: write the function, then run this cell.")
         except Exception as error:  # whatever went wrong, the rest of the notebook should run
-            problem = f"{type(error).__name__}: {error}"
-            return _not_yet(f"{hint} ({problem})" if hint else f"your function raised {problem}")
+            return crashed(error, hint)
         expected, expected_gradient = _call(right, case, gradients)
         if not isinstance(value, Tensor):
-            return _not_yet(f"return a tensor, not {type(value).__name__}")
+            return not_yet(f"return a tensor, not {type(value).__name__}")
         if not _close(value, expected):
             named = (text for text, wrong in mistakes.items() if _close(value, wrong(*case)))
-            return _not_yet(hint or next(named, _describe(value, expected)))
+            return not_yet(hint or next(named, _describe(value, expected)))
         if gradients and not _close(gradient, expected_gradient):
-            return _not_yet(
+            return not_yet(
                 hint or "the value is right but the gradient is not. Is something detached?"
             )
     return Verdict(True, "✓ Correct" + (", in value and gradient." if gradients else "."))
@@ -98,5 +95,14 @@ def _describe(value: Tensor, expected: Tensor) -> str:
     return f"got {value.flatten()[worst]:.4f} where {expected.flatten()[worst]:.4f} was expected"
 
 
-def _not_yet(reason: str) -> Verdict:
+def crashed(error: Exception, hint: str = "") -> Verdict:
+    """The verdict on a function that raised an error."""
+    if isinstance(error, NotImplementedError):
+        return Verdict(False, "Not attempted yet: write the function, then run this cell.")
+    problem = f"{type(error).__name__}: {error}"
+    return not_yet(f"{hint} ({problem})" if hint else f"your function raised {problem}")
+
+
+def not_yet(reason: str) -> Verdict:
+    """The verdict on a wrong answer."""
     return Verdict(False, f"✗ Not yet: {reason}" + ("" if reason.endswith((".", "?")) else "."))

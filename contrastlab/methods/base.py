@@ -24,7 +24,8 @@ class Method(nn.Module):
 
     encoder: nn.Module
     needs_labels = False  # otherwise the trainer hides the labels, and batch.y is None
-    learning_rate = 1e-2  # the peak of the schedule
+    learning_rate = 1e-2  # this and the batch size are the trainer's defaults
+    batch_size = 128
     run: Run | None = None  # the trainer keeps its progress here
 
     def setup(self, data: Split, steps: int) -> None:

@@ -4,9 +4,10 @@ Every plot accepts ``ax``, draws on a new figure without one, and returns its fi
 """
 
 from contrastlab.plots.charts import alignment_uniformity, curves, loss, scores, similarities
-from contrastlab.plots.maps import circle, embedding_map, project, sphere
+from contrastlab.plots.maps import circle, embedding_map, project, scatter, sphere
 from contrastlab.plots.output import Slider, show, slider
 from contrastlab.plots.pictures import image_grid, neighbours
+from contrastlab.plots.sound import speech
 from contrastlab.plots.style import BLACK, BLUE, GREEN, GREY, ORANGE, RED, panels, use_style
 
 __all__ = [
@@ -26,10 +27,12 @@ __all__ = [
     "neighbours",
     "panels",
     "project",
+    "scatter",
     "scores",
     "show",
     "similarities",
     "slider",
+    "speech",
     "sphere",
     "use_style",
 ]

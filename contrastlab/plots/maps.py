@@ -67,7 +67,7 @@ def embedding_map(
 
     Trust who is next to whom. The sizes of clusters and gaps mean little.
     """
-    pictures = [] if images is None else to_pictures("images", images)
+    pictures = np.empty(0) if images is None else to_pictures("images", images)
     if images is not None and len(pictures) != len(features):
         raise ValueError(f"images has {len(pictures)} rows, but features has {len(features)}")
     points = project(features, kind=kind, seed=seed)
@@ -81,6 +81,19 @@ def embedding_map(
             thumbnail = OffsetImage(picture, zoom=24 / len(picture))
             ax.add_artist(AnnotationBbox(thumbnail, point, pad=0.05, bboxprops={"ec": "white"}))
     ax.set(xticks=[], yticks=[], frame_on=False, xlabel=f"{kind.upper()} map")
+    return figure
+
+
+@styled
+def scatter(
+    points: Any, labels: Any = None, *, class_names: Sequence[str] = (), ax: Axes | None = None
+) -> Figure:
+    """N x 2 points from :func:`project`, so that one map can be coloured in several ways."""
+    figure, ax = canvas(ax, (5, 5))
+    _scatter(ax, to_array("points", points, None, 2), labels, class_names, s=9, alpha=0.8)
+    if class_names and labels is not None:
+        ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, markerscale=2)
+    ax.set(xticks=[], yticks=[], frame_on=False)
     return figure
 
 

@@ -8,6 +8,9 @@ SCORES = {
     "knn": "kNN %",
     "linear": "linear probe %",
     "few_label": "few labels %",
+    "voice": "voice probe %",
+    "content": "content probe %",
+    "spearman": "Spearman × 100",
     "at_floor": "at the floor %",
 }
 

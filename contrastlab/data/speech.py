@@ -1,0 +1,157 @@
+"""Speech: the bundled telephone prompts, spoken digits, or a reader's folder of recordings."""
+
+import json
+import os
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from contrastlab.checks import check_count
+from contrastlab.data import BUNDLED, HELD_OUT
+from contrastlab.data.audio import SAMPLE_RATE, download_fsdd, find_recordings, read_audio
+from contrastlab.data.batch import Batch
+from contrastlab.randomness import derive_seed
+
+HOP = 80  # samples in a frame of 10 ms
+SPLITS = ("train", "val", "test")
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """One recording.
+
+    Attributes:
+        name: Where it came from.
+        wave: Its samples, mono, at 8 kHz, as floats in about [-1, 1].
+        voice: An index into ``voice_names``, or None.
+        content: For each 10 ms frame, an index into ``content_names`` or -1; or None.
+        text: What is said, where that is known.
+    """
+
+    name: str
+    wave: Tensor = field(repr=False)
+    voice: int | None = None
+    content: Tensor | None = field(default=None, repr=False)
+    text: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class SpeechSplit:
+    """A list of ``clips``. A batch is a list of waveforms, since their lengths differ."""
+
+    clips: list[Clip]
+
+    def __len__(self) -> int:
+        return len(self.clips)
+
+    def __repr__(self) -> str:
+        minutes = sum(len(clip.wave) for clip in self.clips) / SAMPLE_RATE / 60
+        return f"SpeechSplit({len(self)} clips, {minutes:.1f} minutes)"
+
+    @property
+    def labels(self) -> Tensor | None:
+        """Each clip's voice, or None."""
+        voices = [clip.voice for clip in self.clips]
+        return None if None in voices else torch.tensor(voices, dtype=torch.long)
+
+    def batch(self, ids: Tensor) -> Batch:
+        """The waveforms at these positions."""
+        chosen = SpeechSplit([self.clips[i] for i in ids.tolist()])
+        return Batch([clip.wave for clip in chosen.clips], ids, chosen.labels)
+
+    def for_training(self, device: torch.device, keep_labels: bool) -> "SpeechSplit":
+        """The clips on ``device``, cut to under 3 seconds so that long ones are drawn as often."""
+        pieces = [
+            Clip(clip.name, piece, clip.voice if keep_labels else None)
+            for clip in self.clips
+            for piece in clip.wave.to(device).tensor_split(max(1, len(clip.wave) // 12_000))
+        ]
+        return SpeechSplit(pieces)
+
+
+@dataclass(frozen=True)
+class SpeechData:
+    """Three splits with no recording in common, and the names of their labels."""
+
+    train: SpeechSplit
+    val: SpeechSplit
+    test: SpeechSplit
+    voice_names: list[str]
+    content_names: list[str]
+
+
+def load_speech(source: str | os.PathLike[str] = "asterisk", *, seed: int = 0) -> SpeechData:
+    """Load recordings as mono at 8 kHz, split by recording.
+
+    Args:
+        source: ``"asterisk"`` (bundled: five voices, and model-labelled phones as the content
+            of the English one); ``"fsdd"`` (a download of about 15 MB: six voices, and digits
+            as content); or a folder of WAV and FLAC files at any rate, depth and channel
+            count. If all of those lie in two or more subfolders, each subfolder is a voice.
+        seed: Decides which of a folder's recordings are held out: a tenth each for val and test.
+    """
+    check_count("seed", seed, minimum=0)
+    if source == "asterisk":
+        return _load_asterisk()
+    if source == "fsdd":
+        return _load_fsdd()
+    return _load_folder(Path(source).expanduser(), seed)
+
+
+def _assemble(clips: list[tuple[str, Clip]], voices: list[str], contents: list[str]) -> SpeechData:
+    train, val, test = (SpeechSplit([c for split, c in clips if split == name]) for name in SPLITS)
+    return SpeechData(train, val, test, voices, contents)
+
+
+def _load_asterisk() -> SpeechData:
+    rows = [json.loads(line) for line in (BUNDLED / "asterisk.jsonl").read_bytes().splitlines()]
+    waves = read_audio(BUNDLED / "asterisk.flac").split([row["samples"] for row in rows])
+    voices = list(dict.fromkeys(row["voice"] for row in rows))
+    phones = sorted({phone for row in rows for phone, _, _ in row["phones"]})
+    clips = []
+    for row, wave in zip(rows, waves, strict=True):
+        content = torch.full((len(wave) // HOP,), -1) if row["phones"] else None
+        if content is not None:
+            for phone, start, stop in row["phones"]:
+                content[start:stop] = phones.index(phone)
+        clip = Clip(row["name"], wave, voices.index(row["voice"]), content, row["text"])
+        clips.append((row["split"], clip))
+    return _assemble(clips, voices, phones)
+
+
+def _load_fsdd() -> SpeechData:
+    waves = download_fsdd()
+    voices = sorted({name.split("_")[1] for name in waves})
+    clips = []
+    for name, wave in waves.items():
+        digit, voice, take = name.removesuffix(".wav").split("_")
+        split = "test" if int(take) < 5 else "val" if int(take) < 10 else "train"
+        content = torch.full((len(wave) // HOP,), int(digit))
+        clips.append((split, Clip(name, wave, voices.index(voice), content, digit)))
+    return _assemble(clips, voices, list("0123456789"))
+
+
+def _load_folder(folder: Path, seed: int) -> SpeechData:
+    paths = find_recordings(folder)
+    root = Path(os.path.commonpath([path.parent for path in paths]))  # skip a wrapping folder
+    owners = [path.relative_to(root).parts[0] if path.parent != root else "" for path in paths]
+    if "" in owners:
+        owners = [""] * len(paths)
+    voices = sorted(set(owners) - {""})
+
+    generator = torch.Generator().manual_seed(derive_seed(seed, "split"))
+    totals, dealt = Counter(owners), Counter[str]()
+    clips = []
+    for i in torch.randperm(len(paths), generator=generator).tolist():
+        owner, wave = owners[i], read_audio(paths[i])
+        if len(wave) < HOP:
+            raise ValueError(f"{paths[i]} is shorter than one frame of 10 ms")
+        held_out = max(round(HELD_OUT * totals[owner]), totals[owner] >= 3)
+        split = "train" if dealt[owner] >= 2 * held_out else ("test", "val")[dealt[owner] % 2]
+        dealt[owner] += 1
+        name = paths[i].relative_to(folder).as_posix()
+        clips.append((split, Clip(name, wave, voices.index(owner) if voices else None)))
+    return _assemble(clips, voices, [])

@@ -1,0 +1,123 @@
+"""Sentences to train on, and rated pairs to test on."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from contrastlab.checks import check_choice, check_sentences, check_shape
+from contrastlab.data import BUNDLED
+from contrastlab.data.batch import Batch
+from contrastlab.data.text_files import read_rows
+
+NLI = "sentence-transformers/all-nli", "triplet/train-00000-of-00001.parquet"
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """``rows``: tuples of a sentence and, if it has them, its positive and its hard negative."""
+
+    rows: list[tuple[str, ...]]
+
+    def __post_init__(self) -> None:
+        widths = {len(row) if isinstance(row, tuple | list) else 0 for row in self.rows}
+        if widths not in ({1}, {2}, {3}):
+            raise ValueError("rows must be tuples that all hold one, two or three strings")
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __repr__(self) -> str:
+        kind = ("sentences", "pairs", "triples")[len(self.rows[0]) - 1]
+        return f"Sentences({len(self)} {kind})"
+
+    @property
+    def labels(self) -> None:
+        """Sentences have no class labels."""
+        return None
+
+    def batch(self, ids: Tensor) -> Batch:
+        """The rows at these positions."""
+        return Batch([self.rows[i] for i in ids.tolist()], ids)
+
+    def for_training(self, device: torch.device, keep_labels: bool) -> "Sentences":
+        """Text stays where it is: the encoder puts its tokens on the device."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class RatedPairs:
+    """N ``first`` and ``second`` sentences, with ``ratings`` from 0 (unrelated) to 5 (the same)."""
+
+    first: list[str]
+    second: list[str]
+    ratings: Tensor
+
+    def __post_init__(self) -> None:
+        for name in ("first", "second"):
+            check_sentences(name, getattr(self, name))
+            check_shape(f"ratings (one for each of {name})", self.ratings, len(getattr(self, name)))
+
+    def __len__(self) -> int:
+        return len(self.ratings)
+
+    def __repr__(self) -> str:
+        return f"RatedPairs({len(self)} pairs)"
+
+
+def load_sentences(
+    source: str | os.PathLike[str] = "wikipedia", *, encoding: str | None = None
+) -> Sentences:
+    """Load sentences, pairs or triples, in the order of their source.
+
+    Args:
+        source: ``"wikipedia"`` (bundled sentences); ``"wordnet"`` (bundled triples of words,
+            their definition and a sibling's definition); ``"nli"`` (a download of the SNLI and
+            MultiNLI triples); or a ``.txt``, ``.csv``, ``.tsv`` or ``.jsonl`` file, with or
+            without the header ``sentence``, ``positive``, ``negative``.
+        encoding: Needed only for a file that is not UTF-8, UTF-16 or Windows-1252.
+    """
+    if source == "nli":
+        return Sentences(_download_nli())
+    bundled = source in ("wikipedia", "wordnet")
+    path = BUNDLED / f"{source}.jsonl" if bundled else Path(source).expanduser()
+    if not path.exists():
+        raise FileNotFoundError(
+            f"{source} was not found: source must be 'wikipedia', 'wordnet', 'nli' or a file"
+        )
+    return Sentences(read_rows(path, None if bundled else encoding))
+
+
+def load_sts(split: str = "test") -> RatedPairs:
+    """The openly licensed pairs of the STS Benchmark: ``"dev"`` to choose, ``"test"`` to report."""
+    check_choice("split", split, ("dev", "test"))
+    rows = [json.loads(line) for line in (BUNDLED / "sts.jsonl").read_bytes().splitlines()]
+    rows = [row for row in rows if row["split"] == split]
+    first, second = ([row["pair"][side] for row in rows] for side in (0, 1))
+    return RatedPairs(first, second, torch.tensor([row["rating"] for row in rows]))
+
+
+def _download_nli() -> list[tuple[str, ...]]:
+    from huggingface_hub import hf_hub_download
+    from pyarrow import parquet
+
+    try:
+        path = hf_hub_download(*NLI, repo_type="dataset")
+    except OSError as error:
+        raise OSError(
+            f"nli could not be downloaded from huggingface.co/datasets/{NLI[0]}: {error}. "
+            "Check the network, or use the bundled 'wordnet'."
+        ) from error
+    table = parquet.read_table(path, columns=["anchor", "positive", "negative"])
+    rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
+    # Part of STS-B was taken from SNLI. Training on it would flatter the test.
+    rated = [load_sts(split) for split in ("dev", "test")]
+    held_out = {_letters(text) for pairs in rated for text in pairs.first + pairs.second}
+    return [row for row in rows if all(row) and held_out.isdisjoint(map(_letters, row))]
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.lower()))

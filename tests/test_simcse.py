@@ -1,0 +1,147 @@
+import math
+import os
+import string
+import subprocess
+import sys
+
+import pytest
+import torch
+from helpers import assert_matches_reference, reference_cases, same_state
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import spearmanr
+
+import contrastlab as cl
+
+TEXTS = ["a dog runs", "two cats sleep on a warm bed all day", "rain", "we sing"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """A tiny random DistilBERT that spells words out, so that these tests need no download."""
+    from transformers import DistilBertConfig, DistilBertModel
+
+    folder = tmp_path_factory.mktemp("model")
+    letters = [*string.ascii_lowercase, *(f"##{c}" for c in string.ascii_lowercase)]
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters]
+    (folder / "vocab.txt").write_text("\n".join(vocabulary))
+    config = DistilBertConfig(
+        vocab_size=len(vocabulary), dim=16, hidden_dim=16, n_layers=1, n_heads=2
+    )
+    with cl.seeded(0):
+        DistilBertModel(config).save_pretrained(folder)
+    return folder
+
+
+def views_in_training(encoder, rows, **settings):
+    seen = []
+
+    def spy(*h, **options):
+        seen.extend(h)
+        return cl.simcse_loss(*h, **options)
+
+    method = cl.SimCSE(encoder.eval(), loss_fn=spy, **settings)
+    return seen, cl.train(method, cl.Sentences(rows), steps=1)
+
+
+@pytest.mark.parametrize("case", reference_cases("simcse_unsup", "simcse_sup"))
+def test_value_and_gradient_match_the_reference(case):
+    assert_matches_reference(cl.simcse_loss, case)
+
+
+def test_bad_arguments_are_named(folder):
+    h = torch.ones(3, 2)
+    with pytest.raises(ValueError, match="h_neg"):
+        cl.simcse_loss(h, h, h[:2])
+    with pytest.raises(ValueError, match="alpha"):
+        cl.simcse_loss(h, h, h, alpha=0)
+    with pytest.raises(ValueError, match="dropout"):
+        cl.SentenceEncoder(folder, dropout=1)
+    for call in (
+        cl.SentenceEncoder(folder),
+        lambda text: cl.embed(cl.SentenceEncoder(folder), text),
+    ):
+        with pytest.raises(ValueError, match="list of one or more strings"):
+            call("one bare sentence")
+
+
+@pytest.mark.parametrize(
+    ("dropout", "settings", "equal"),
+    [
+        (None, {}, False),
+        (0.0, {}, True),
+        (None, {"shared_mask": True}, True),
+        (0.0, {"augment": cl.delete_words}, False),
+    ],
+)
+def test_what_makes_the_two_views_differ(folder, dropout, settings, equal):
+    encoder = cl.SentenceEncoder(folder, dropout=dropout)
+    (first, second), _ = views_in_training(encoder, [(text,) for text in TEXTS], **settings)
+    assert torch.allclose(first, second, atol=1e-5) == equal
+
+
+@pytest.mark.filterwarnings("ignore::contrastlab.CollapseWarning")  # its two rows are equal
+def test_triples_reach_the_loss_in_their_roles(folder):
+    encoder = cl.SentenceEncoder(folder, dropout=0)
+    expected = cl.embed(encoder, TEXTS[:3])
+    views, history = views_in_training(encoder, [tuple(TEXTS[:3])] * 2, alpha=3)
+    torch.testing.assert_close(torch.stack(views)[:, 0].cpu(), expected)
+    assert history["chance"] == [math.log(6)]
+
+
+def test_an_embedding_does_not_depend_on_its_companions(folder):
+    encoder = cl.SentenceEncoder(folder)
+    texts = [*TEXTS * 10, "very long " * 500]
+    alone = torch.cat([cl.embed(encoder, [text]) for text in texts])
+    torch.testing.assert_close(cl.embed(encoder, texts), alone)
+    assert len(alone.unique(dim=0)) == 5
+
+
+def test_a_run_survives_saving_and_leaves_the_word_vectors_alone(folder, tmp_path):
+    rows = cl.Sentences([(text,) for text in TEXTS])
+    method, loaded, fresh = (cl.SimCSE(cl.SentenceEncoder(folder)) for _ in range(3))
+    cl.train(method, rows, steps=2, device="cpu")
+    cl.save_run(method, tmp_path / "run.pt")
+    cl.load_run(loaded, tmp_path / "run.pt")
+    for each in (method, loaded):
+        cl.train(each, rows, steps=3, resume=True, device="cpu")
+    assert same_state(method, loaded) and not same_state(method, fresh)
+    assert same_state(*(m.encoder.model.get_input_embeddings() for m in (method, fresh)))
+
+
+def test_with_no_network_the_message_says_what_is_missing(tmp_path):
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
+    command = [sys.executable, "-c", "import contrastlab; contrastlab.SentenceEncoder()"]
+    error = subprocess.run(command, env=offline, capture_output=True, text=True).stderr
+    assert "'distilbert/distilbert-base-uncased' could not be loaded" in error and "270 MB" in error
+
+
+@given(st.integers(1, 30), st.floats(0.01, 0.99))
+def test_word_edits_keep_the_order_and_at_least_one_word(count, share):
+    sentence = " ".join(map(str, range(count)))
+    deleted, cropped = (
+        [int(w) for w in edit(sentence, share=share).split()]
+        for edit in (cl.delete_words, cl.crop_words)
+    )
+    assert deleted == sorted(set(deleted)) and 1 <= len(deleted) <= max(1, count - 1)
+    assert cropped == list(range(cropped[0], cropped[0] + len(deleted)))
+
+
+def test_spearman_and_its_interval():
+    ratings = torch.randint(6, (200,)).float()  # with ties
+    good, poor = ratings + torch.randn(200), ratings + 3 * torch.randn(200)
+    score = cl.sts_score(good, ratings)
+    assert score["spearman"] == pytest.approx(spearmanr(good, ratings).statistic)
+    assert score["low"] < score["spearman"] < score["high"] < score["low"] + 0.15
+    gain = cl.sts_score(good, ratings, baseline=poor)
+    assert gain["spearman"] == pytest.approx(score["spearman"] - spearmanr(poor, ratings).statistic)
+    assert set(cl.sts_score(good, ratings, baseline=good).values()) == {0}
+    with pytest.raises(ValueError, match="cosines"):
+        cl.sts_score(torch.ones(200), ratings)
+
+
+def test_rated_pairs_are_scored_pair_by_pair(folder):
+    pairs = cl.RatedPairs(TEXTS[:3], [TEXTS[0], "two cats", "snow"], torch.tensor([5.0, 3, 0]))
+    overlap = cl.tfidf_cosines(pairs)
+    assert overlap[0].item() == pytest.approx(1) and overlap[0] > overlap[1] > overlap[2] == 0
+    assert cl.evaluate_sentences(cl.SentenceEncoder(folder), pairs)["alignment"] < 1e-8

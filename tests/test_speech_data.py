@@ -1,0 +1,153 @@
+import io
+import math
+import shutil
+import tarfile
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+
+import contrastlab as cl
+from contrastlab.data import audio
+
+
+def tone(rate=8000, hz=440):
+    return 0.5 * np.sin(2 * math.pi * hz * np.arange(rate // 2) / rate)
+
+
+def write(path, samples=None, rate=8000, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, tone(rate) if samples is None else samples, rate, **options)
+
+
+def all_clips(data):
+    return data.train.clips + data.val.clips + data.test.clips
+
+
+def test_the_bundled_prompts():
+    data = cl.load_speech()
+    clips = all_clips(data)
+    assert (
+        len({clip.name for clip in clips})
+        == len({clip.wave.numpy().tobytes() for clip in clips})
+        == len(clips)
+    )
+    for split in (data.train, data.val, data.test):
+        assert split.labels.unique().tolist() == [0, 1, 2, 3, 4]
+    assert all((clip.content is not None) == (clip.voice == 0) for clip in clips)
+
+    # If the phones line up with the sound, "S" is a hiss and "AA" is not.
+    frames = cl.embed_frames(cl.LogSpectrum(), data.val)
+    tilt = frames.features[:, 70:].mean(dim=1) - frames.features[:, 10:30].mean(dim=1)
+    hiss, vowel = (tilt[frames.content == data.content_names.index(p)] for p in ("S", "AA"))
+    assert hiss.quantile(0.2) > vowel.quantile(0.8)
+
+
+@pytest.mark.parametrize(
+    ("name", "rate", "subtype", "channels"),
+    [
+        ("a.wav", 8000, "PCM_U8", 1),
+        ("a.WAV", 44100, "PCM_16", 2),
+        ("a.wav", 48000, "PCM_24", 6),
+        ("a.wav", 22050, "PCM_32", 1),
+        ("a.wav", 6000, "FLOAT", 1),
+        ("a.wav", 8000, "ULAW", 1),
+        ("录音 1.Flac", 96000, "PCM_24", 2),
+    ],
+)
+def test_any_rate_depth_and_channel_count(tmp_path, name, rate, subtype, channels):
+    write(tmp_path / name, np.tile(tone(rate)[:, None], channels), rate, subtype=subtype)
+    (clip,) = all_clips(cl.load_speech(tmp_path))
+    assert clip.name == name and clip.wave.dtype == torch.float32 and clip.voice is None
+    np.testing.assert_allclose(clip.wave[50:-50], tone()[50:-50], atol=0.02)
+
+
+def test_high_pitches_are_removed_and_not_folded_down(tmp_path):
+    write(tmp_path / "a.wav", tone(44100, hz=7000), 44100)
+    assert all_clips(cl.load_speech(tmp_path))[0].wave[50:-50].abs().max() < 0.01
+
+
+def test_subfolders_are_voices_and_clutter_is_skipped(tmp_path):
+    for voice in ("ann", "bo"):
+        for take in range(10):
+            write(tmp_path / "unzipped" / voice / f"day{take % 2}" / f"{take}.wav")
+    for clutter in ("__MACOSX/ann/0.wav", "unzipped/ann/._0.wav", ".DS_Store", "notes.txt"):
+        (tmp_path / clutter).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / clutter).write_bytes(b"not sound")
+    data = cl.load_speech(tmp_path)
+    assert data.voice_names == ["ann", "bo"] and len({c.name for c in all_clips(data)}) == 20
+    assert sorted(data.val.labels.tolist()) == sorted(data.test.labels.tolist()) == [0, 1]
+    assert all(f"/{data.voice_names[clip.voice]}/" in clip.name for clip in all_clips(data))
+    assert list(cl.evaluate_speech(cl.LogSpectrum(), data)) == ["voice"]
+
+
+def test_unusable_folders_and_files_are_named(tmp_path):
+    with pytest.raises(FileNotFoundError, match="nowhere"):
+        cl.load_speech(tmp_path / "nowhere")
+    with pytest.raises(ValueError, match=r"no \.wav or \.flac"):
+        cl.load_speech(tmp_path)
+    write(tmp_path / "good.wav")
+    (tmp_path / "bad.wav").write_bytes(b"RIFF and then nonsense")
+    with pytest.raises(ValueError, match=r"bad\.wav is not readable"):
+        cl.load_speech(tmp_path)
+    for samples, cause in [(np.zeros(0), "shorter than"), (tone() * np.nan, "NaN")]:
+        write(tmp_path / "bad.wav", samples, subtype="FLOAT")
+        with pytest.raises(ValueError, match=rf"bad\.wav .*{cause}"):
+            cl.load_speech(tmp_path)
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """A small archive in FSDD's layout, on a local server."""
+    archive, waves = tmp_path / "site" / "fsdd.tar.gz", {}
+    archive.parent.mkdir()
+    with tarfile.open(archive, "w:gz") as tar:
+        for name in [
+            f"{d}_{who}_{i}.wav" for d in (0, 7) for who in ("jo", "al") for i in (4, 5, 10)
+        ]:
+            samples, file = torch.randint(-999, 999, (800,), dtype=torch.int16), io.BytesIO()
+            soundfile.write(file, samples.numpy(), 8000, format="WAV")
+            member = tarfile.TarInfo(f"free-spoken-digit-dataset-1.0.10/recordings/{name}")
+            member.size = len(file.getvalue())
+            tar.addfile(member, io.BytesIO(file.getvalue()))
+            waves[name] = samples / 32768
+    handler = partial(SimpleHTTPRequestHandler, directory=archive.parent)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setattr(audio, "FSDD_URL", f"http://127.0.0.1:{server.server_port}/fsdd.tar.gz")
+        monkeypatch.setattr(audio, "FSDD_SHA256", audio.checksum(waves))
+        monkeypatch.setenv("TORCH_HOME", str(tmp_path / "cache"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield archive
+        server.shutdown()
+
+
+def test_fsdd_is_downloaded_once(served):
+    data = cl.load_speech("fsdd")
+    assert data.voice_names == ["al", "jo"]
+    assert [clip.name for clip in data.test.clips] == [
+        "0_al_4.wav",
+        "0_jo_4.wav",
+        "7_al_4.wav",
+        "7_jo_4.wav",
+    ]
+    assert data.test.clips[3].content.tolist() == [7] * 10 and data.test.clips[3].voice == 1
+    served.unlink()
+    assert len(cl.load_speech("fsdd").train) == 4
+
+
+@pytest.mark.parametrize("fault", ["checksum", "cut", "missing"])
+def test_a_bad_download_is_refused_and_not_kept(served, fault, monkeypatch, tmp_path):
+    if fault == "checksum":
+        monkeypatch.setattr(audio, "FSDD_SHA256", "0" * 64)
+    elif fault == "cut":
+        served.write_bytes(served.read_bytes()[:3000])
+    else:
+        shutil.rmtree(served.parent)
+    with pytest.raises((ValueError, OSError), match=r"fsdd.*(damaged|could not be downloaded)"):
+        cl.load_speech("fsdd")
+    assert not list((tmp_path / "cache").rglob("*.gz"))

@@ -1,0 +1,177 @@
+import csv
+import io
+import json
+
+import pyarrow
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pyarrow import parquet
+
+import contrastlab as cl
+from contrastlab.data import BUNDLED
+
+ROWS = [
+    ("A café, they said, is open.", 'It says "open"; go in.', "It’s shut."),
+    ("=1+1 is a sum.", "NA", "It costs 1,000 €."),
+    ('"Run," she said.', "She told us to run.", "null"),
+]
+HEADER = ("sentence", "positive", "negative")
+
+
+def table(rows, separator=",", **options):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, **options).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.fixture(scope="module")
+def load(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("text")
+
+    def load(suffix, text, written_as="utf-8", **options):
+        path = folder / f"mine.{suffix}"
+        path.write_bytes(text.encode(written_as))
+        return cl.load_sentences(path, **options).rows
+
+    return load
+
+
+def test_the_bundled_sets_hold_no_test_sentence():
+    rated = [cl.load_sts(split) for split in ("dev", "test")]
+    assert [len(pairs) for pairs in rated] == [375, 375]
+    held_out = {text for pairs in rated for text in pairs.first + pairs.second}
+    for name, width in {"wikipedia": 1, "wordnet": 3}.items():
+        rows = cl.load_sentences(name).rows
+        assert len(rows) == len(set(rows)) > 4000
+        assert all(len(set(row)) == width and held_out.isdisjoint(row) for row in rows)
+    sources = {
+        json.loads(line)["source"] for line in (BUNDLED / "sts.jsonl").read_bytes().splitlines()
+    }
+    assert sources == {"images", "track5.en-en"}
+
+
+@pytest.mark.filterwarnings("ignore:.*Windows-1252")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    ("suffix", "separator"), [("csv", ","), ("CSV", ";"), ("tsv", "\t"), ("txt", "\t")]
+)
+@pytest.mark.parametrize("header", [[], [HEADER]])
+def test_tables_as_excel_saves_them(load, encoding, suffix, separator, header):
+    assert load(suffix, table(header + ROWS, separator), encoding) == ROWS
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("header", [[], ["Sentence"]])
+def test_one_sentence_a_line(load, newline, header):
+    lines = [row[0] for row in ROWS] * 2
+    text = "\ufeff" + newline.join([*header, " ", *lines, "", ""])
+    assert load("txt", text, "utf-16-be") == [(line,) for line in lines]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("anchor", "pos", "neg"),
+        ("sent0", "sent1", "hard_neg"),
+        (" Premise", "ENTAILMENT ", "Contradiction"),
+    ],
+)
+def test_other_names_in_any_order_beside_other_columns(load, names):
+    rows = [(i, c, a, b) for i, (a, b, c) in zip(["id", 1, 2, 3], [names, *ROWS], strict=True)]
+    assert load("csv", table(rows)) == ROWS
+    objects = [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
+    assert load("jsonl", "\n".join(map(json.dumps, objects))) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text", "rows"),
+    [
+        ("csv", "sep=;\nsentence;positive\na, b;c\n", [("a, b", "c")]),
+        ("csv", "My list,,\n,,\nsentence,positive,\na b,c d,\n,,\n", [("a b", "c d")]),
+        ("csv", 'sentence,positive,negative\n"a\r\nb",c,\n', [("a\nb", "c")]),
+        ("csv", "Well, yes.\nNo.\nOne; two.\n", [("Well, yes.",), ("No.",), ("One; two.",)]),
+        ("csv", '"Well, yes."\nNo.\n', [("Well, yes.",), ("No.",)]),
+        ("csv", 'sentence\nWell,\u00a0yes.\n"One; two."\n', [("Well, yes.",), ("One; two.",)]),
+        ("csv", "sent1,sent2\na,b\n", [("a", "b")]),
+        (
+            "csv",
+            "text,the words of something written\n",
+            [("text", "the words of something written")],
+        ),
+        ("tsv", '"Run," she said.\tGo.\nA "b\tc\n', [('"Run," she said.', "Go."), ('A "b', "c")]),
+        ("txt", "Question?\n猫在睡觉。\n", [("Question?",), ("猫在睡觉。",)]),
+        ("jsonl", '"a\u2028b"\n\n["c"]\n', [("a\u2028b",), ("c",)]),
+    ],
+)
+def test_untidy_but_clear_files(load, suffix, text, rows):
+    assert load(suffix, text) == rows
+
+
+@given(
+    st.lists(st.tuples(*[st.text('ab ,;|"\té猫').map("x{}y".format)] * 2), min_size=1, max_size=4),
+    st.sampled_from(",;\t"),
+)
+def test_with_a_header_any_text_comes_back(load, rows, separator):
+    assert load("csv", table([HEADER[:2], *rows], separator)) == rows
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text", "cause"),
+    [
+        ("txt", "\n \n", "no sentences"),
+        ("csv", "sentence,positive\n", "no sentences"),
+        ("docx", "a", r"must be a \.txt"),
+        ("csv", "Well, yes.\nOh, no.\n", "ambiguous"),
+        ("csv", "a b,c d\ne f\n", "line 2 has 1 cells"),
+        ("csv", "sentence,positive\na,b\nc,\n", "line 3 has no positive"),
+        ("csv", "sentence,positive\nWell, yes,b\n", "line 2 has more cells"),
+        ("csv", 'sentence,positive\n"a,b\nc,d\n', "quote"),
+        ("csv", "sentence,negative\na,b\n", "only with that"),
+        ("csv", "sentence,text\na,b\n", "its columns"),
+        ("csv", "sentence1,sentence2,score\na,b,0.1\n", "not every pair is a positive"),
+        ("csv", "1,a b\n2,c d\n", "column of numbers"),
+        ("csv", "left,right\na b,c d\n", "unknown names"),
+        ("tsv", "a\tb\tc\td\n", "4 columns"),
+        ("jsonl", '"a"\n{"sentence": \n', "line 2 is not one JSON value"),
+        ("jsonl", '{"sentence": 5}\n', "line 1 holds something other than text"),
+        ("jsonl", '{"words": "a"}\n', "its columns"),
+        ("jsonl", '["a", "b"]\n["c"]\n', "line 2 has no positive"),
+    ],
+)
+def test_unclear_files_name_the_file_and_the_cause(load, suffix, text, cause):
+    with pytest.raises(ValueError, match=f"mine.{suffix}.*{cause}"):
+        load(suffix, text)
+
+
+@pytest.mark.parametrize(("text", "encoding"), [("猫在睡觉。", "gbk"), ("Кошка спит.", "cp1251")])
+def test_other_code_pages_must_be_named(load, text, encoding):
+    with pytest.raises(ValueError, match="encoding="):
+        load("txt", text, encoding)
+    assert load("txt", text, encoding, encoding=encoding) == [(text,)]
+
+
+def test_what_is_assumed_or_left_out_is_said(load):
+    with pytest.warns(UserWarning, match="Windows-1252"):
+        load("txt", "A café.", "cp1252")
+    with pytest.warns(UserWarning, match="'similar' holds text"):
+        load("csv", "sentence,similar\na b,c d\n")
+
+
+def test_nli_triples_leave_out_the_rated_sentences(tmp_path, monkeypatch):
+    leaked = (cl.load_sts("test").first[0].upper(), "b", "c")
+    columns = dict(
+        zip(["anchor", "positive", "negative"], zip(leaked, *ROWS, strict=True), strict=True)
+    )
+    parquet.write_table(pyarrow.table({k: list(v) for k, v in columns.items()}), tmp_path / "nli")
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *a, **k: tmp_path / "nli")
+    assert cl.load_sentences("nli").rows == ROWS
+
+
+def test_nli_with_no_network_is_an_error_and_not_a_fallback(monkeypatch):
+    def offline(*args, **kwargs):
+        raise OSError("no route")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
+    with pytest.raises(OSError, match="nli could not be downloaded"):
+        cl.load_sentences("nli")
