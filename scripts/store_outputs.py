@@ -5,11 +5,13 @@ A notebook is replaced only if the whole run succeeds.
 
 import os
 import tempfile
+from datetime import datetime
 
 import nbformat
 import notebooks
 from nbclient import NotebookClient
 
+from contrastlab.results.chapter import FINDING
 from contrastlab.saving import replacing
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
@@ -21,7 +23,6 @@ def execute(notebook: nbformat.NotebookNode) -> None:
         NotebookClient(
             notebook,
             kernel_name="python3",
-            record_timing=False,
             store_widget_state=False,
             coalesce_streams=True,
             resources={"metadata": {"path": folder}},
@@ -31,21 +32,30 @@ def execute(notebook: nbformat.NotebookNode) -> None:
 def store_outputs(name: str) -> None:
     notebook = notebooks.read(name)
     execute(notebook)
+    problems = []
     for cell in notebooks.code_cells(notebook):
+        timing = cell.metadata.pop("execution")
+        start, end = (datetime.fromisoformat(timing[f"iopub.status.{s}"]) for s in ("busy", "idle"))
+        if (seconds := (end - start).total_seconds()) > 10:
+            print(f"{name}: {seconds:.0f} s for `{cell.source.splitlines()[0]}`")
         for output in cell.outputs:
-            if output.get("name") == "stderr":
-                raise SystemExit(f"{name} was not stored, as a cell wrote to stderr: {output.text}")
+            if output.get("name") == "stderr" or FINDING in output.get("text", ""):
+                problems.append(output.text)
             # A widget dies with its kernel. The slider's HTML and PNG forms remain.
             output.get("data", {}).pop(WIDGET_VIEW, None)
     notebook.metadata.contrastlab = notebooks.output_stamp(name, notebook)
-    with replacing(notebooks.CHAPTERS[name]) as scratch:
+    rejected = notebooks.ROOT / "_build" / "rejected" / f"{name}.ipynb"
+    with replacing(rejected if problems else notebooks.CHAPTERS[name]) as scratch:
         nbformat.write(notebook, scratch)
+    if problems:
+        raise SystemExit(f"{''.join(problems)}A claim failed or a cell warned: see {rejected}")
     print(f"{name}: {notebooks.code_cells(notebook)[-1].outputs[-1].text}", flush=True)
 
 
 def main() -> None:
     chapters = notebooks.chapter_parser(__doc__).parse_args().chapters
-    os.environ.update(CONTRASTLAB_PRESET="laptop", CONTRASTLAB_STRICT="1", CONTRASTLAB_PROGRESS="0")
+    # Not strict, so that one run lists every failed claim. Any of them stops the storing.
+    os.environ.update(CONTRASTLAB_PRESET="laptop", CONTRASTLAB_STRICT="0", CONTRASTLAB_PROGRESS="0")
     for name in chapters:
         store_outputs(name)
 

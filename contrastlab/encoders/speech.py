@@ -16,10 +16,16 @@ WINDOW = 200  # 25 ms: how much sound one frame's filters hear
 
 
 def causal_windows(waves: Tensor) -> Tensor:
-    """The last 25 ms of sound at the end of each frame, as B x T x 200. Only the past is padded."""
+    """The last 25 ms of sound at the end of each frame, faded at both ends, as B x T x 200.
+
+    Only the past is padded. Speech is far louder at low pitches than at high ones, so each
+    sample first loses most of the one before it, which evens them out ("pre-emphasis").
+    """
     check_shape("waves", waves, "B", "S")
     check_count("the number of samples in waves", waves.shape[1], minimum=HOP)
-    return F.pad(waves, (WINDOW - HOP, 0)).unfold(1, WINDOW, HOP)
+    waves = waves - 0.95 * F.pad(waves, (1, -1))
+    windows = F.pad(waves, (WINDOW - HOP, 0)).unfold(1, WINDOW, HOP)
+    return windows * torch.hann_window(WINDOW, device=waves.device)
 
 
 class SpeechEncoder(nn.Module):
@@ -28,6 +34,9 @@ class SpeechEncoder(nn.Module):
     The convolution's filters start as random noise. Each band is the log energy of a pair of
     them, since a pair can respond to a pitch whatever its phase. Two more layers then mix the
     bands within each frame.
+
+    A filter is stored as its strength at each pitch, not at each sample. It is the same filter
+    either way, but Adam then gives each pitch a step size of its own, and learns much faster.
 
     Args:
         bands: Pairs of filters.
@@ -44,7 +53,8 @@ class SpeechEncoder(nn.Module):
             check_count(name, value)
         self.latent_dim, self.dim = latent_dim, dim
         with seeded(derive_seed(seed, "encoder")):
-            self.filters = nn.Linear(WINDOW, 2 * bands, bias=False)  # slid along: a convolution
+            noise = torch.empty(2 * bands, WINDOW // 2, 2).uniform_(-1, 1)  # real and imaginary
+            self.filters = nn.Parameter(noise / WINDOW**0.5)
             self.mix = nn.Sequential(
                 nn.Linear(bands, 2 * latent_dim),
                 nn.ReLU(),
@@ -55,8 +65,9 @@ class SpeechEncoder(nn.Module):
 
     def latents(self, waves: Tensor) -> Tensor:
         """z, as B x T x ``latent_dim``."""
-        windows = causal_windows(waves) * torch.hann_window(WINDOW, device=waves.device)
-        energy = self.filters(windows).unflatten(2, (-1, 2)).square().sum(dim=3)
+        kernels = torch.fft.irfft(torch.view_as_complex(self.filters), WINDOW, norm="ortho")
+        responses = causal_windows(waves) @ kernels.T  # a convolution with a stride of one frame
+        energy = responses.unflatten(2, (-1, 2)).square().sum(dim=3)
         return self.mix((energy + 1e-6).log() / 4 + 2)  # speech then lies around 0
 
     def contexts(self, latents: Tensor) -> Tensor:
@@ -81,7 +92,6 @@ class LogSpectrum(nn.Module):
         self.frames, self.dim = frames, frames * (WINDOW // 2 + 1)
 
     def forward(self, waves: Tensor) -> Tensor:
-        windows = causal_windows(waves) * torch.hann_window(WINDOW, device=waves.device)
-        spectrum = (torch.fft.rfft(windows).abs().square() + 1e-6).log()
+        spectrum = (torch.fft.rfft(causal_windows(waves)).abs().square() + 1e-6).log()
         now = torch.arange(spectrum.shape[1], device=waves.device)
         return torch.cat([spectrum[:, (now - 3 * i).clamp(min=0)] for i in range(self.frames)], 2)

@@ -30,9 +30,9 @@ def check_debiased_mean(answer: Function) -> Verdict:
         "there is no floor, so g can be negative and the loss NaN": estimate,
         "the floor is 0, but no score can be below exp(-1 / temperature)": lambda *case: estimate(
             *case
-        ).clamp(min=0),
-        "the difference is not divided by 1 - tau_plus": lambda n, p, prior, t: (
-            estimate(n, p, prior, t) * (1 - prior)
+        ).relu(),
+        "the difference is not divided by 1 - tau_plus": lambda *case: (
+            estimate(*case) * (1 - case[2])
         ),
         "the negatives are summed: g is a mean": lambda n, p, *rest: right(
             n * n.shape[1], p, *rest

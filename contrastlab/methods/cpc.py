@@ -84,7 +84,7 @@ class CPC(Method):
         self,
         encoder: SpeechEncoder,
         *,
-        horizon: int = 8,
+        horizon: int = 6,
         frames: int = 48,
         negatives: str = "all",
         loss_fn: LossFn = cpc_loss,

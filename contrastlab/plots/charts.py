@@ -22,7 +22,7 @@ def curves(series: Mapping[str, Any], *, ylabel: str = "", ax: Axes | None = Non
         values = to_array(name, values, None)
         half = len(values) // 60
         steps = np.arange(len(values))
-        reach = np.minimum(half, np.minimum(steps, steps[::-1]))  # centred, even at the ends
+        reach = np.minimum(half, steps)  # narrower at the start, where a loss falls fast
         smooth = [values[i - r : i + r + 1].mean() for i, r in zip(steps, reach, strict=True)]
         ax.plot(steps + 1, values, color=colour, alpha=0.2, linewidth=0.8)
         ax.plot(steps + 1, smooth, color=colour, linestyle=dash, label=name)
@@ -41,8 +41,12 @@ def loss(histories: History | Mapping[str, History], *, ax: Axes | None = None) 
         for name, history in named.items()
     }
     curves(series, ylabel="loss", ax=ax)
-    for chance in sorted({h["chance"][-1] for h in named.values() if "chance" in h}):
-        ax.axhline(chance, color=GREY, linestyle=":", label=f"chance ({chance:.2f})")
+    runs = zip(named.values(), cycle(COLOURS))
+    chances = {history["chance"][-1]: colour for history, colour in runs if "chance" in history}
+    steps = np.linspace(1, max(map(len, named.values())), 50)  # points for the legend to avoid
+    for chance, colour in chances.items():
+        colour = colour if len(chances) > 1 else GREY
+        ax.plot(steps, np.full(50, chance), ":", color=colour, label=f"chance ({chance:.2f})")
     ax.set_ylim(bottom=min(0, ax.get_ylim()[0]))
     ax.legend()
     return figure

@@ -72,7 +72,7 @@ def embedding_map(
         raise ValueError(f"images has {len(pictures)} rows, but features has {len(features)}")
     points = project(features, kind=kind, seed=seed)
     figure, ax = canvas(ax, (8, 5.6))
-    _scatter(ax, points, labels, class_names, s=11, alpha=0.8)
+    _scatter(ax, points, labels, class_names, s=20, alpha=0.8)
     scaled = (points - points.min(axis=0)) / np.ptp(points, axis=0).clip(1e-9)
     shown = np.empty((0, 2))
     for point, place, picture in zip(points, scaled, pictures, strict=False):
@@ -156,4 +156,4 @@ def _scatter(
             **look,
         )
     if class_names:
-        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), markerscale=2, handletextpad=0)
+        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), markerscale=1.6, handletextpad=0)

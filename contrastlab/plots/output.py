@@ -28,7 +28,7 @@ def show(figure: Figure, alt: str) -> None:
     """Display a figure once, with ``alt`` for readers who cannot see it, and close it."""
     from IPython.display import display
 
-    bundle = {"image/png": _png(_render(figure)), "text/plain": alt}
+    bundle = {"image/png": _png(_render(figure, bbox_inches="tight")), "text/plain": alt}
     display(bundle, metadata={"image/png": {"alt": alt}}, raw=True)
 
 
@@ -104,11 +104,13 @@ def slider(
     return Slider(frames, label, alt, start)
 
 
-def _render(figure: Figure) -> Image.Image:
+def _render(figure: Figure, **options: Any) -> Image.Image:
     if not isinstance(figure, Figure):
         raise ValueError(f"expected a matplotlib figure, got {type(figure).__name__}")
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", facecolor="white", pil_kwargs={"compress_level": 0})
+    figure.savefig(
+        buffer, format="png", facecolor="white", pil_kwargs={"compress_level": 0}, **options
+    )
     plt.close(figure)
     return Image.open(buffer).convert("RGB")
 

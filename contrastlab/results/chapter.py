@@ -12,6 +12,8 @@ from contrastlab.results.machine import describe_machine, peak_memory_gb
 from contrastlab.results.stored import StoredResults, load_results
 from contrastlab.results.table import SCORES, Table, format_value
 
+FINDING = "✗ A finding! In your run this does NOT hold:"
+
 
 class ClaimError(AssertionError):
     """Something that the book says did not hold in a run where it must."""
@@ -76,7 +78,7 @@ class Chapter:
         elif os.environ.get("CONTRASTLAB_STRICT") == "1":
             raise ClaimError(f"This claim does not hold: {text}")
         else:
-            print(f"✗ A finding! In your run this does NOT hold: {text}")
+            print(FINDING, text)
 
     def check_against_stored(self) -> None:
         """Claim that no live score is off the stored mean by both 3 points and 4 deviations."""
