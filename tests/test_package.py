@@ -5,9 +5,11 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from notebooks import CHAPTERS, ROOT
+from packaging.requirements import Requirement
 
 import contrastlab as cl
 
@@ -79,3 +81,11 @@ def test_a_chapter_runs_in_an_empty_folder(tmp_path, route):
     assert "passed" in run(
         sys.executable, "-m", "pytest", "--nbval-lax", "--nbval-current-env", **there
     )
+
+
+def test_installing_on_colab_would_replace_nothing():
+    colab = {"torch": "2.11.0", "ipywidgets": "7.7.1"}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    needs = {need.name: need.specifier for need in map(Requirement, project["dependencies"])}
+    assert all(version in needs[name] for name, version in colab.items())
+    assert {bound.operator for bounds in needs.values() for bound in bounds} == {">="}

@@ -2,6 +2,7 @@ import copy
 import math
 import multiprocessing
 import signal
+from pathlib import Path
 
 import pytest
 import torch
@@ -218,3 +219,10 @@ def test_the_defaults_lift_the_linear_probe_by_15_points(scenes, name):
     untrained = cl.evaluate_encoder(encoder, scenes)["linear"]
     cl.train(getattr(cl, name)(encoder), scenes.train, steps=500)
     assert cl.evaluate_encoder(encoder, scenes)["linear"] >= untrained + 0.15
+
+
+def test_the_guide_to_adding_a_paper_runs():
+    guide = (Path(__file__).parents[1] / "docs/architecture.md").read_text("utf-8")
+    scope = {}
+    exec(guide.split("```python")[1].split("```")[0], scope)
+    assert len(scope["history"]) == 5 and scope["history"]["loss"][-1] < 0

@@ -4,6 +4,7 @@ import json
 import shutil
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import Any
 
 from sphinx.application import Sphinx
 from sphinx.config import Config
@@ -33,7 +34,17 @@ def pass_on_alt_text(app: Sphinx, docname: str, source: list[str]) -> None:
     source[0] = json.dumps(notebook)
 
 
+def drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
+    """Jupyter Book always adds Thebe, twice, which is a script error. The book does not use it."""
+    context["script_files"][:] = [
+        script
+        for script in context["script_files"]
+        if "thebe" not in f"{script.filename} {script.attributes.get('body')}".lower()
+    ]
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("config-inited", use_local_mathjax)
     app.connect("source-read", pass_on_alt_text)
+    app.connect("html-page-context", drop_thebe, priority=900)
     return {"parallel_read_safe": True}
