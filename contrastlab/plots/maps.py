@@ -67,7 +67,7 @@ def embedding_map(
 
     Trust who is next to whom. The sizes of clusters and gaps mean little.
     """
-    pictures = np.empty(0) if images is None else to_pictures("images", images)
+    pictures: np.ndarray = np.empty(0) if images is None else to_pictures("images", images)
     if images is not None and len(pictures) != len(features):
         raise ValueError(f"images has {len(pictures)} rows, but features has {len(features)}")
     points = project(features, kind=kind, seed=seed)
