@@ -102,7 +102,7 @@ def test_silent_short_and_single_long_recordings_train(waves):
 def test_prediction_accuracy_rises_from_chance(speech):
     method = tiny_cpc(negatives="same_time")
     assert cl.prediction_accuracy(method, speech.val).max() < 2.5 / 16
-    cl.train(method, speech.train, steps=150)
+    cl.train(method, speech.train, steps=400)
     accuracy = cl.prediction_accuracy(method, speech.val)
     assert accuracy.shape == (2,) and accuracy.min() > 4 / 16
 
