@@ -4,6 +4,7 @@ PYTHON ?= python3
 CHAPTERS ?= $(basename $(notdir $(sort $(wildcard chapters/*.ipynb))))
 BIN := .venv/bin
 READY := .venv/.ready
+COMPILED := .venv/.compiled
 
 .PHONY: book test lab verify chapters lint test-browser test-install test-learning
 
@@ -14,13 +15,13 @@ book: $(READY)
 test: $(READY)
 	$(BIN)/python -m pytest -q
 
-lab: $(READY)
+lab: $(COMPILED)
 	$(BIN)/jupyter lab --notebook-dir=. --LabApp.default_url=/lab/tree/chapters
 
-verify: $(READY)
+verify: $(COMPILED)
 	$(BIN)/python -m pytest -q --preset laptop $(CHAPTERS:%=chapters/%.ipynb)
 
-chapters: $(READY)
+chapters: $(COMPILED)
 	$(BIN)/python scripts/measure.py $(CHAPTERS)
 	$(BIN)/python scripts/store_outputs.py $(CHAPTERS)
 	$(BIN)/python scripts/readme_picture.py
@@ -35,6 +36,12 @@ test-browser: book
 
 test-install test-learning: test-%: $(READY)
 	$(BIN)/python -m pytest -q tests -m $*
+
+# UMAP compiles itself on first use, and keeps the result. Better now than inside a chapter.
+$(COMPILED): $(READY)
+	@echo "Compiling UMAP, once. This takes about two minutes."
+	$(BIN)/python -c "import torch, contrastlab as cl; cl.plots.project(torch.randn(50, 8))"
+	touch $@
 
 $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: try make PYTHON=python3.11")'

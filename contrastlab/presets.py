@@ -24,7 +24,7 @@ class Preset:
 
     @property
     def map_kind(self) -> str:
-        """How to draw a 2-D map. UMAP spends half a minute compiling, so smoke uses PCA."""
+        """How to draw a 2-D map. UMAP is slow to compile, so smoke uses PCA."""
         return "pca" if self.name == "smoke" else "umap"
 
     @property

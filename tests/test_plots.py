@@ -82,7 +82,7 @@ def test_a_pca_map_says_so():
     assert "PCA" in PLOTS["map"]().axes[0].get_xlabel()
 
 
-@pytest.mark.learning  # UMAP compiles for half a minute
+@pytest.mark.learning  # UMAP is slow to compile
 @pytest.mark.parametrize("count", [5, 30])
 def test_umap_copes_with_a_handful_of_points(count):
     points = cl.plots.project(POINTS[:count])
