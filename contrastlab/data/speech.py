@@ -1,6 +1,5 @@
 """Speech: the bundled telephone prompts, spoken digits, or a reader's folder of recordings."""
 
-import json
 import os
 from collections import Counter
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ import torch
 from torch import Tensor
 
 from contrastlab.checks import check_count
-from contrastlab.data import BUNDLED, HELD_OUT
+from contrastlab.data import BUNDLED, HELD_OUT, read_bundled_rows
 from contrastlab.data.audio import SAMPLE_RATE, download_fsdd, find_recordings, read_audio
 from contrastlab.data.batch import Batch
 from contrastlab.randomness import derive_seed
@@ -107,7 +106,7 @@ def _assemble(clips: list[tuple[str, Clip]], voices: list[str], contents: list[s
 
 
 def _load_asterisk() -> SpeechData:
-    rows = [json.loads(line) for line in (BUNDLED / "asterisk.jsonl").read_bytes().splitlines()]
+    rows = read_bundled_rows("asterisk.jsonl")
     waves = read_audio(BUNDLED / "asterisk.flac").split([row["samples"] for row in rows])
     voices = list(dict.fromkeys(row["voice"] for row in rows))
     phones = sorted({phone for row in rows for phone, _, _ in row["phones"]})

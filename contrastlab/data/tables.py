@@ -47,7 +47,7 @@ def _split(text: str, separator: str, quoting: bool = True) -> list[Line]:
     try:
         return [Line(reader.line_num, cells) for cells in reader if any(map(clean, cells))]
     except csv.Error as error:
-        if quoting and separator == "\t" and (len(text.split("\t")) > 1):
+        if quoting and separator == "\t" and "\t" in text:
             return _split(text, separator, quoting=False)  # many programs write tabs unquoted
         raise ValueError(f"line {reader.line_num} has a stray or unclosed quote: {error}") from None
 

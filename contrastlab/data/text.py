@@ -1,6 +1,5 @@
 """Sentences to train on, and rated pairs to test on."""
 
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ import torch
 from torch import Tensor
 
 from contrastlab.checks import check_choice, check_sentences, check_shape
-from contrastlab.data import BUNDLED
+from contrastlab.data import BUNDLED, read_bundled_rows
 from contrastlab.data.batch import Batch
 from contrastlab.data.text_files import read_rows
 
@@ -94,8 +93,7 @@ def load_sentences(
 def load_sts(split: str = "test") -> RatedPairs:
     """The openly licensed pairs of the STS Benchmark: ``"dev"`` to choose, ``"test"`` to report."""
     check_choice("split", split, ("dev", "test"))
-    rows = [json.loads(line) for line in (BUNDLED / "sts.jsonl").read_bytes().splitlines()]
-    rows = [row for row in rows if row["split"] == split]
+    rows = [row for row in read_bundled_rows("sts.jsonl") if row["split"] == split]
     first, second = ([row["pair"][side] for row in rows] for side in (0, 1))
     return RatedPairs(first, second, torch.tensor([row["rating"] for row in rows]))
 
