@@ -4,18 +4,28 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from contrastlab import exercises
+from contrastlab import exercises, poincare
+from contrastlab.attacks import (
+    attack_classifier,
+    fit_classifier,
+    pgd_attack,
+    pgd_step,
+    robust_accuracy,
+)
 from contrastlab.augment import Augment
+from contrastlab.clusters import cluster_features, cluster_quality, false_negative_rate, whiten
 from contrastlab.data.batch import Batch
 from contrastlab.data.images import ImageData, ImageSplit, load_images
 from contrastlab.data.scenes import make_scenes
 from contrastlab.data.speech import Clip, SpeechData, SpeechSplit, load_speech
+from contrastlab.data.taxonomy import Tree, load_tree
 from contrastlab.data.text import RatedPairs, Sentences, load_sentences, load_sts
 from contrastlab.encoders.heads import projection_head
 from contrastlab.encoders.images import ResNet18, SmallCNN
 from contrastlab.encoders.sentences import SentenceEncoder
 from contrastlab.encoders.speech import LogSpectrum, SpeechEncoder
-from contrastlab.evaluate import embed, embed_views, evaluate_encoder, measure_geometry
+from contrastlab.evaluate import auroc, embed, embed_views, evaluate_encoder, measure_geometry
+from contrastlab.graph import neighbour_graph, reachable
 from contrastlab.information import (
     gaussian_info_nce,
     gaussian_log_ratio,
@@ -23,11 +33,18 @@ from contrastlab.information import (
 )
 from contrastlab.methods.base import ImageMethod, Method
 from contrastlab.methods.cpc import CPC, cpc_loss
+from contrastlab.methods.csi import CSI, csi_loss
 from contrastlab.methods.dcl import DCL, LabelOracle, debiased_loss, oracle_loss
+from contrastlab.methods.hcl import HCL, flat_distance_loss, hyperbolic_loss
+from contrastlab.methods.invp import InvP, invp_loss, released_invp_loss
+from contrastlab.methods.mochi import Mixes, MoCHi, draw_mixes, mochi_loss, mochi_negatives
 from contrastlab.methods.moco import MoCo, info_nce_loss
+from contrastlab.methods.rocl import RHCL, RoCL, rhcl_loss, rocl_loss
 from contrastlab.methods.simclr import SimCLR, nt_xent_loss
 from contrastlab.methods.simcse import SimCSE, simcse_loss
+from contrastlab.methods.spcl import SPCL, draw_partners, metric_loss, prototype_loss, spcl_loss
 from contrastlab.methods.supcon import SupCon, supcon_loss
+from contrastlab.novelty import NoveltyDetector, csi_score, csi_score_weights, ood_ness
 from contrastlab.presets import Preset
 from contrastlab.probes import few_label_probe, knn_probe, linear_probe, nearest
 from contrastlab.randomness import seeded
@@ -36,6 +53,7 @@ from contrastlab.results.stored import StoredResults, load_results
 from contrastlab.results.table import Table
 from contrastlab.run import History
 from contrastlab.saving import load_run, save_run
+from contrastlab.shifts import shift_images
 from contrastlab.speech_probes import embed_frames, evaluate_speech, prediction_accuracy
 from contrastlab.sphere import alignment, spread, uniformity, unit_rows
 from contrastlab.sts import (
@@ -55,7 +73,11 @@ __version__ = "0.1.0"
 
 __all__ = [
     "CPC",
+    "CSI",
     "DCL",
+    "HCL",
+    "RHCL",
+    "SPCL",
     "Augment",
     "Batch",
     "Chapter",
@@ -66,13 +88,18 @@ __all__ = [
     "ImageData",
     "ImageMethod",
     "ImageSplit",
+    "InvP",
     "LabelOracle",
     "LogSpectrum",
     "Method",
+    "Mixes",
+    "MoCHi",
     "MoCo",
+    "NoveltyDetector",
     "Preset",
     "RatedPairs",
     "ResNet18",
+    "RoCL",
     "SentenceEncoder",
     "Sentences",
     "SimCLR",
@@ -84,11 +111,21 @@ __all__ = [
     "StoredResults",
     "SupCon",
     "Table",
+    "Tree",
     "alignment",
+    "attack_classifier",
+    "auroc",
+    "cluster_features",
+    "cluster_quality",
     "cpc_loss",
     "crop_words",
+    "csi_loss",
+    "csi_score",
+    "csi_score_weights",
     "debiased_loss",
     "delete_words",
+    "draw_mixes",
+    "draw_partners",
     "embed",
     "embed_frames",
     "embed_pairs",
@@ -97,11 +134,16 @@ __all__ = [
     "evaluate_sentences",
     "evaluate_speech",
     "exercises",
+    "false_negative_rate",
     "few_label_probe",
+    "fit_classifier",
+    "flat_distance_loss",
     "gaussian_info_nce",
     "gaussian_log_ratio",
     "gaussian_mutual_information",
+    "hyperbolic_loss",
     "info_nce_loss",
+    "invp_loss",
     "knn_probe",
     "linear_probe",
     "load_images",
@@ -110,17 +152,34 @@ __all__ = [
     "load_sentences",
     "load_speech",
     "load_sts",
+    "load_tree",
     "make_scenes",
     "measure_geometry",
+    "metric_loss",
+    "mochi_loss",
+    "mochi_negatives",
     "nearest",
+    "neighbour_graph",
     "nt_xent_loss",
+    "ood_ness",
     "oracle_loss",
+    "pgd_attack",
+    "pgd_step",
+    "poincare",
     "prediction_accuracy",
     "projection_head",
+    "prototype_loss",
+    "reachable",
+    "released_invp_loss",
+    "rhcl_loss",
+    "robust_accuracy",
+    "rocl_loss",
     "save_run",
     "score_embeddings",
     "seeded",
+    "shift_images",
     "simcse_loss",
+    "spcl_loss",
     "spread",
     "sts_score",
     "supcon_loss",
@@ -128,6 +187,7 @@ __all__ = [
     "train",
     "uniformity",
     "unit_rows",
+    "whiten",
 ]
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 
+import torch
 from torch import Tensor
 
 
@@ -32,6 +33,22 @@ def check_positive(name: str, value: float) -> None:
     """Require a finite number above zero."""
     if not (isinstance(value, Real) and 0 < value < math.inf):
         raise ValueError(f"{name} must be a finite number above 0, got {value!r}")
+
+
+def check_not_negative(name: str, value: float) -> None:
+    """Require a finite number that is zero or more."""
+    if not (isinstance(value, Real) and 0 <= value < math.inf):
+        raise ValueError(f"{name} must be a finite number of at least 0, got {value!r}")
+
+
+def check_ids(name: str, ids: Tensor, count: int) -> None:
+    """Require a list of whole numbers from 0 to ``count`` - 1."""
+    check_shape(name, ids, "N")
+    if ids.dtype != torch.long:
+        raise ValueError(f"{name} must hold whole numbers (torch.long), got {ids.dtype}")
+    if ids.min() < 0 or ids.max() >= count:
+        span = f"{int(ids.min())} to {int(ids.max())}"
+        raise ValueError(f"{name} must lie between 0 and {count - 1}, got {span}")
 
 
 def check_fraction(name: str, value: float, *, allow_one: bool = True) -> None:

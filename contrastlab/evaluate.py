@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from contrastlab.augment import Augment
-from contrastlab.checks import check_choice, check_count, check_sentences
+from contrastlab.checks import check_choice, check_count, check_sentences, check_shape
 from contrastlab.data.images import ImageData, ImageSplit
 from contrastlab.probes import few_label_probe, knn_probe, linear_probe
 from contrastlab.randomness import CPU, seeded
@@ -100,3 +100,18 @@ def evaluate_encoder(
         "few_label": few_label_probe(*features),
         **geometry,
     }
+
+
+def auroc(familiar: Tensor, novel: Tensor) -> float:
+    """The chance that a familiar image outscores a novel one. Guessing gives 0.5.
+
+    This is the area under the ROC curve. Both arguments are lists of scores.
+    """
+    from sklearn.metrics import roc_auc_score
+
+    for name, scores in (("familiar", familiar), ("novel", novel)):
+        check_shape(name, scores, "N")
+        if not scores.isfinite().all():
+            raise ValueError(f"{name} holds NaN or infinite scores")
+    is_familiar = [True] * len(familiar) + [False] * len(novel)
+    return float(roc_auc_score(is_familiar, torch.cat([familiar, novel]).detach().cpu().double()))

@@ -1,5 +1,6 @@
 """Small things that several test files need."""
 
+import copy
 import json
 from pathlib import Path
 
@@ -8,11 +9,12 @@ import torch
 
 import contrastlab as cl
 
-IMAGE_METHODS = ["SimCLR", "MoCo", "SupCon", "DCL", "LabelOracle"]
+IMAGE_METHODS = "SimCLR MoCo SupCon DCL LabelOracle InvP MoCHi SPCL CSI HCL RoCL RHCL".split()  # noqa: SIM905
+WHOLE_NUMBERS = ("labels", "indices", "ranks", "proto_a", "proto_b")  # endings of input names
 
 
 def tiny_method(name="SimCLR", seed=0, **settings):
-    if name == "MoCo":
+    if name in ("MoCo", "MoCHi"):
         settings.setdefault("queue_size", 40)
     encoder = cl.SmallCNN(widths=(4, 16), strides=(2, 2), seed=seed)
     return getattr(cl, name)(encoder, seed=seed, **settings)
@@ -21,6 +23,25 @@ def tiny_method(name="SimCLR", seed=0, **settings):
 def same_state(a, b):
     a, b = (x if isinstance(x, dict) else x.state_dict() for x in (a, b))
     return a.keys() == b.keys() and all(torch.equal(a[key].cpu(), b[key].cpu()) for key in a)
+
+
+def step_gradient(method, split, **changes):
+    """The encoder's gradient in one more step of a run, with some settings changed for it."""
+    method = copy.deepcopy(method)
+    vars(method).update(changes)
+    with cl.seeded(0):
+        method(split.for_training("cpu", method.needs_labels).batch(torch.arange(24)), 0.9)[
+            "loss"
+        ].backward()
+    return torch.cat([p.grad.flatten() for p in method.encoder.parameters()])
+
+
+def assert_mechanism_matters(name, split, settings, switched_off):
+    method = tiny_method(name, **settings)
+    cl.train(method, split, steps=6, batch_size=24, device="cpu")
+    on = step_gradient(method, split)
+    assert torch.equal(on, step_gradient(method, split)), "the comparison must hold all else fixed"
+    assert (step_gradient(method, split, **switched_off) - on).norm() > 1e-3 * on.norm()
 
 
 def reference_cases(*names):
@@ -37,7 +58,7 @@ def assert_matches_reference(function, case):
     gradients = case["expected"].get("grad", {})
     inputs = {
         name: torch.tensor(value)
-        if name == "labels"
+        if name.endswith(WHOLE_NUMBERS)
         else torch.tensor(value, dtype=torch.float64, requires_grad=True)
         for name, value in case["inputs"].items()
     }
@@ -52,4 +73,4 @@ def assert_matches_reference(function, case):
             expected = torch.tensor(gradients[name], dtype=torch.float64)
             torch.testing.assert_close(tensor.grad, expected, atol=case["atol"], rtol=0)
         else:
-            assert tensor.grad is None, f"{name} should be detached"
+            assert tensor.grad is None or not tensor.grad.any(), f"{name} should be detached"

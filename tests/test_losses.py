@@ -27,12 +27,35 @@ LOSSES = {
     "simcse": lambda a, b, t: cl.simcse_loss(a, b, temperature=t),
     "simcse_hard": lambda a, b, t: cl.simcse_loss(a, b, b, temperature=t, alpha=1e-9),
     "oracle": lambda a, b, t: cl.oracle_loss(a, b, classes(a), temperature=t),
+    "hyperbolic": lambda a, b, t: cl.hyperbolic_loss(a, b, temperature=t),
+    "hyperbolic_labels": lambda a, b, t: cl.hyperbolic_loss(a, b, classes(a), temperature=t),
+    "flat": lambda a, b, t: cl.flat_distance_loss(a, b, temperature=t),
+    "csi": lambda a, b, t: cl.csi_loss(
+        torch.cat([a, b]), a.new_zeros(2 * len(a), 1), torch.zeros(2 * len(a)).long(), temperature=t
+    ),
+}
+# These have other chance lines, and are not 0 for one row.
+LARGER = {
+    "invp": lambda a, b, t: cl.invp_loss(
+        a, torch.arange(len(a)), torch.cat([b, -b]), temperature=t, k=2, hops=2, n_hard=2
+    ),
+    "mochi": lambda a, b, t: cl.mochi_loss(a, b, -b, cl.unit_rows(b)[:, None], temperature=t),
+    "spcl": lambda a, b, t: cl.spcl_loss(
+        torch.stack([a, b, b, a]).unflatten(0, (2, 2)),
+        a.new_ones(2, 2, len(a), 3),
+        classes(a).expand(2, -1),
+        lambda gaps: gaps[..., :1],
+        lambda h: h,
+        temperature=t,
+    ),
+    "rocl": lambda a, b, t: cl.rocl_loss(a, b, -b, temperature=t),
+    "rhcl": lambda a, b, t: cl.rhcl_loss(a, b, -b, temperature=t),
 }
 MEASURES = {
     "alignment": lambda a, b, t: cl.alignment(a, b),
     "uniformity": lambda a, b, t: cl.uniformity(torch.cat([a, b])),
 }
-ALL = LOSSES | MEASURES
+ALL = LOSSES | LARGER | MEASURES
 
 
 @pytest.mark.parametrize(
@@ -87,11 +110,11 @@ def test_equal_rows_give_the_chance_line(name):
     assert loss.item() == pytest.approx(math.log(6 if name == "simcse" else 11), rel=1e-5)
 
 
-@pytest.mark.parametrize("name", LOSSES)
+@pytest.mark.parametrize("name", LOSSES | LARGER)
 @pytest.mark.parametrize("temperature", [0, -1, math.nan, math.inf, "0.2"])
 def test_a_bad_temperature_is_named(name, temperature):
     with pytest.raises(ValueError, match="temperature"):
-        LOSSES[name](torch.ones(2, 3), torch.ones(2, 3), temperature)
+        ALL[name](torch.ones(2, 3), torch.ones(2, 3), temperature)
 
 
 Z = torch.ones(4, 3)
@@ -111,6 +134,15 @@ Z = torch.ones(4, 3)
         (lambda: cl.debiased_loss(Z, Z, tau_plus=-0.1), "tau_plus"),
         (lambda: cl.debiased_loss(Z, Z, extra_views=Z), "extra_views"),
         (lambda: cl.oracle_loss(Z, Z, torch.zeros(8)), "labels"),
+        (lambda: cl.invp_loss(Z, torch.arange(4), Z[:3]), "indices must lie between 0 and 2"),
+        (lambda: cl.invp_loss(Z, torch.zeros(4), Z), "indices must hold whole numbers"),
+        (lambda: cl.invp_loss(Z, torch.arange(4), Z.T), "bank"),
+        (lambda: cl.mochi_loss(Z, Z, Z, Z), "synthetic"),
+        (lambda: cl.csi_loss(Z[:3], Z[:3], torch.arange(3)), "two views"),
+        (lambda: cl.csi_loss(Z, Z, torch.arange(4)), "shift_labels"),
+        (lambda: cl.hyperbolic_loss(Z, Z, torch.zeros(8)), "labels"),
+        (lambda: cl.hyperbolic_loss(Z, Z, c=-1), "c must"),
+        (lambda: cl.rocl_loss(Z, Z, Z[:2]), "z_adv"),
         (lambda: cl.alignment(Z, Z, alpha=0), "alpha"),
         (lambda: cl.uniformity(Z[:1]), "at least 2 rows"),
         (lambda: cl.uniformity(Z, t=-1), "t must"),

@@ -15,6 +15,7 @@ plt.switch_backend("agg")
 HISTORY = cl.History({"loss": [3.0, 2.0, 1.0], "chance": [math.log(31)] * 3})
 POINTS = torch.randn(30, 3, generator=torch.Generator().manual_seed(0), requires_grad=True)
 IMAGES, LABELS = torch.zeros(30, 3, 8, 8, dtype=torch.uint8), torch.arange(30) % 3
+DISK = cl.poincare.expmap0(POINTS[:, :2])
 PLOTS = {
     "loss": lambda **ax: cl.plots.loss(HISTORY, **ax),
     "curves": lambda **ax: cl.plots.curves({"a": [1.0]}, **ax),
@@ -30,6 +31,11 @@ PLOTS = {
     ),
     "scatter": lambda **ax: cl.plots.scatter(POINTS[:, :2], LABELS, class_names="abc", **ax),
     "speech": lambda **ax: cl.plots.speech(torch.zeros(2400), POINTS, labels="ab" * 15, **ax),
+    "disk": lambda **ax: cl.plots.disk(
+        DISK, LABELS, images=IMAGES, class_names="abc", paths=DISK[:4].view(2, 2, 2), **ax
+    ),
+    "tree": lambda **ax: cl.plots.tree(DISK[:4], [0, 0, 0, 1], c=1, names={1: "$^$"}, **ax),
+    "flat tree": lambda **ax: cl.plots.tree(DISK[:4], [0, 0, 0, 1], **ax),
     "circle": lambda **ax: cl.plots.circle(POINTS[:, :2], LABELS, **ax),
     "sphere": lambda **ax: cl.plots.sphere(POINTS, LABELS, **ax),
 }
@@ -51,6 +57,16 @@ def test_each_plot_takes_an_axis_and_returns_its_figure(name):
     own.canvas.draw()
     assert own is not figure and own.axes[0].has_data()
     assert dict(plt.rcParams) == settings
+
+
+def test_the_disk_is_drawn_to_scale():
+    point = cl.poincare.expmap0(torch.tensor([[0.6, 0.8]]), c=0.3)  # at distance 2
+    ax = cl.plots.disk(point, c=0.3).axes[0]
+    radius = np.linalg.norm(ax.collections[0].get_offsets()[0])
+    rings = sorted(patch.radius for patch in ax.patches if hasattr(patch, "radius"))
+    assert radius == pytest.approx(rings[1], rel=1e-5) and rings[-1] == 1
+    with pytest.raises(ValueError, match="points must lie inside"):
+        cl.plots.disk(point, c=4)
 
 
 def test_the_loss_plot_shows_chance_and_names_a_collapse():

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 from helpers import IMAGE_METHODS, same_state, tiny_method
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import contrastlab as cl
 
@@ -120,6 +121,25 @@ def test_data_smaller_than_the_batch_or_with_one_left_over(small, name, size):
     assert len(history) == 3 and all(map(math.isfinite, history["loss"]))
 
 
+@pytest.mark.parametrize("name", ["InvP", "MoCHi", "SPCL"])
+def test_no_tensor_grows_with_the_square_of_the_data(name):
+    class Largest(TorchDispatchMode):
+        size = 0
+
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            result = function(*args, **kwargs or {})
+            self.size = max(self.size, result.numel() if isinstance(result, torch.Tensor) else 0)
+            return result
+
+    sizes = []
+    for count in (1000, 4000):
+        images = torch.randint(256, (count, 3, 4, 4), dtype=torch.uint8)
+        with Largest() as largest:
+            cl.train(tiny_method(name), cl.ImageSplit(images), steps=3, device="cpu")
+        sizes.append(largest.size)
+    assert 0 < sizes[1] <= 4 * sizes[0]
+
+
 def test_snapshots_do_not_change_the_run(small):
     def snapshot(method):
         return method.projector(torch.rand(4, 3, 32, 32))
@@ -181,6 +201,21 @@ def test_bad_training_settings_are_named(small, setting):
         ("MoCo", {"queue_size": 0}),
         ("DCL", {"tau_plus": 1}),
         ("DCL", {"positives": 0}),
+        ("InvP", {"k": 0}),
+        ("InvP", {"hops": 1.5}),
+        ("InvP", {"lambda_inv": -1}),
+        ("InvP", {"delay": 30}),
+        ("MoCHi", {"n_hard": 0}),
+        ("MoCHi", {"n_query": -1}),
+        ("MoCHi", {"warm_up": 10}),
+        ("SPCL", {"clusters": 0}),
+        ("SPCL", {"gamma": -1}),
+        ("CSI", {"shift": "twist"}),
+        ("CSI", {"lambda_cls": math.nan}),
+        ("HCL", {"c": 0}),
+        ("HCL", {"max_norm": 0}),
+        ("RoCL", {"epsilon": 8}),
+        ("RHCL", {"attack_steps": -1}),
     ],
 )
 def test_bad_method_settings_are_named(name, setting):
@@ -213,11 +248,11 @@ def test_on_a_gpu(small, name):
 
 
 @pytest.mark.learning
-@pytest.mark.parametrize("name", ["SimCLR", "MoCo", "SupCon", "DCL"])
+@pytest.mark.parametrize("name", sorted(set(IMAGE_METHODS) - {"LabelOracle"}))
 def test_the_defaults_lift_the_linear_probe_by_15_points(scenes, name):
-    encoder = cl.SmallCNN()
+    encoder, steps = cl.SmallCNN(), 700 if name in ("InvP", "MoCHi", "SPCL") else 500
     untrained = cl.evaluate_encoder(encoder, scenes)["linear"]
-    cl.train(getattr(cl, name)(encoder), scenes.train, steps=500)
+    cl.train(getattr(cl, name)(encoder), scenes.train, steps=steps)
     assert cl.evaluate_encoder(encoder, scenes)["linear"] >= untrained + 0.15
 
 

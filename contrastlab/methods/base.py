@@ -1,6 +1,7 @@
 """What the trainer expects of a method, and what the image methods share."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from typing import TypedDict
 
 import torch
@@ -10,6 +11,7 @@ from contrastlab.augment import Augment
 from contrastlab.checks import check_positive
 from contrastlab.data.batch import Batch, Split
 from contrastlab.encoders.heads import projection_head
+from contrastlab.randomness import derive_seed, seeded
 from contrastlab.run import Run
 
 LossFn = Callable[..., Tensor]
@@ -108,3 +110,18 @@ class ImageMethod(Method):
         # One pass for all views, so that batch norm treats them alike.
         augmented = torch.cat([self.augment(images) for _ in range(views)])
         return self.head(self.encoder(augmented)).unflatten(0, (views, len(images)))
+
+
+def in_chunks(data: Split) -> Iterator[Tensor]:
+    """All the inputs in order, in nearly equal chunks: batch norm cannot work on a lone row."""
+    for ids in torch.arange(len(data)).tensor_split(math.ceil(len(data) / 256)):
+        yield data.batch(ids).x
+
+
+def linear_head(encoder: nn.Module, outputs: int, *, seed: int = 0) -> nn.Linear:
+    """One linear layer on the encoder's features, for a method with a second task."""
+    dim = getattr(encoder, "dim", None)
+    if not isinstance(dim, int):
+        raise ValueError("encoder needs a `dim`, the length of its features")
+    with seeded(derive_seed(seed, "linear head", outputs)):
+        return nn.Linear(dim, outputs)

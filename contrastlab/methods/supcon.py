@@ -34,7 +34,12 @@ def supcon_loss(features: Tensor, labels: Tensor, *, temperature: float = 0.1) -
     check_shape("features", features, "N", "V", "D")
     check_shape("labels", labels, len(features))
     logits = cosine_logits(features.flatten(0, 1), temperature)
-    labels = labels.to(logits.device).repeat_interleave(features.shape[1])
+    return same_label_loss(logits, labels.repeat_interleave(features.shape[1]))
+
+
+def same_label_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """SupCon's formula on any R x R logits whose diagonal is minus infinity, given R labels."""
+    labels = labels.to(logits.device)
     positive = (labels[:, None] == labels).fill_diagonal_(False)
     count = positive.sum(dim=1)
     # Select, never multiply: the diagonal is minus infinity, and 0 times that is NaN.

@@ -4,6 +4,7 @@ Every plot accepts ``ax``, draws on a new figure without one, and returns its fi
 """
 
 from contrastlab.plots.charts import alignment_uniformity, curves, loss, scores, similarities
+from contrastlab.plots.hyperbolic import disk, tree
 from contrastlab.plots.maps import circle, embedding_map, project, scatter, sphere
 from contrastlab.plots.output import Slider, show, slider
 from contrastlab.plots.pictures import image_grid, neighbours
@@ -21,6 +22,7 @@ __all__ = [
     "alignment_uniformity",
     "circle",
     "curves",
+    "disk",
     "embedding_map",
     "image_grid",
     "loss",
@@ -34,5 +36,6 @@ __all__ = [
     "slider",
     "speech",
     "sphere",
+    "tree",
     "use_style",
 ]

@@ -72,7 +72,7 @@ def embedding_map(
         raise ValueError(f"images has {len(pictures)} rows, but features has {len(features)}")
     points = project(features, kind=kind, seed=seed)
     figure, ax = canvas(ax, (8, 5.6))
-    _scatter(ax, points, labels, class_names, s=20, alpha=0.8)
+    scatter_by_label(ax, points, labels, class_names, s=20, alpha=0.8)
     scaled = (points - points.min(axis=0)) / np.ptp(points, axis=0).clip(1e-9)
     shown = np.empty((0, 2))
     for point, place, picture in zip(points, scaled, pictures, strict=False):
@@ -90,7 +90,7 @@ def scatter(
 ) -> Figure:
     """N x 2 points from :func:`project`, so that one map can be coloured in several ways."""
     figure, ax = canvas(ax, (5, 5))
-    _scatter(ax, to_array("points", points, None, 2), labels, class_names, s=9, alpha=0.8)
+    scatter_by_label(ax, to_array("points", points, None, 2), labels, class_names, s=9, alpha=0.8)
     if class_names and labels is not None:
         ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, markerscale=2)
     ax.set(xticks=[], yticks=[], frame_on=False)
@@ -111,7 +111,7 @@ def circle(
     radius = np.r_[outer.repeat(2), np.full(len(turn), 1.08)]
     angle = np.r_[edges.repeat(2)[1:-1], turn[::-1]]
     ax.fill(radius * np.cos(angle), radius * np.sin(angle), color=GREY, alpha=0.35, linewidth=0)
-    _scatter(ax, points, labels, class_names, s=34, alpha=0.85)
+    scatter_by_label(ax, points, labels, class_names, s=34, alpha=0.85)
     ax.set(xlim=(-1.6, 1.6), ylim=(-1.6, 1.6), xticks=[], yticks=[], frame_on=False, aspect=1)
     return figure
 
@@ -128,14 +128,14 @@ def sphere(
     around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 49), np.linspace(0, np.pi, 25))
     mesh = np.cos(around) * np.sin(down), np.sin(around) * np.sin(down), np.cos(down)
     space.plot_wireframe(*mesh, rstride=4, cstride=4, color=GREY, linewidth=0.4, alpha=0.5)
-    _scatter(space, points, labels, class_names, s=14)
+    scatter_by_label(space, points, labels, class_names, s=14)
     space.set(xlim=(-1, 1), ylim=(-1, 1), zlim=(-1, 1))
     space.set_box_aspect((1, 1, 1), zoom=1.45)
     space.set_axis_off()
     return figure
 
 
-def _scatter(
+def scatter_by_label(
     ax: Axes, points: np.ndarray, labels: Any, class_names: Sequence[str], **look: Any
 ) -> None:
     """One colour and one marker for each label, and a legend if the classes have names."""

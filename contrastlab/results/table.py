@@ -12,6 +12,12 @@ SCORES = {
     "content": "content probe %",
     "spearman": "Spearman × 100",
     "at_floor": "at the floor %",
+    "transfer": "transfer %",
+    "purity": "purity %",
+    "pretext": "pretext accuracy %",
+    "auroc": "AUROC × 100",
+    "clean": "clean %",
+    "robust": "under attack %",
 }
 
 

@@ -1,0 +1,163 @@
+"""MoCHi: make harder negatives by mixing the hardest ones in the queue.
+
+Kalantidis, Sariyildiz, Pion, Weinzaepfel and Larlus. Hard Negative Mixing for Contrastive
+Learning. NeurIPS 2020. arXiv:2010.01028.
+"""
+
+import math
+from typing import NamedTuple, Unpack
+
+import torch
+from torch import Tensor, nn
+
+from contrastlab.checks import check_count, check_fraction, check_pair, check_positive, check_shape
+from contrastlab.data.batch import Batch
+from contrastlab.methods.base import ImageOptions, LossFn, Report
+from contrastlab.methods.moco import MoCo, info_nce_loss
+from contrastlab.sphere import spread, unit_rows
+
+
+class Mixes(NamedTuple):
+    """Whom each of N queries mixes, and how much. Rank 0 is that query's hardest negative."""
+
+    pair_ranks: Tensor  # N x s x 2
+    alpha: Tensor  # N x s, the first parent's share
+    query_ranks: Tensor  # N x s'
+    beta: Tensor  # N x s', the query's share
+
+
+def draw_mixes(q: Tensor, *, n_hard: int = 64, n_pair: int = 64, n_query: int = 16) -> Mixes:
+    """Fresh draws for each row of ``q``: ranks below ``n_hard``, α below 1 and β below 0.5."""
+    _check_sizes(n_hard, n_pair, n_query)
+    return Mixes(
+        torch.randint(n_hard, (len(q), n_pair, 2), device=q.device),
+        torch.rand(len(q), n_pair, device=q.device),
+        torch.randint(n_hard, (len(q), n_query), device=q.device),
+        torch.rand(len(q), n_query, device=q.device) / 2,
+    )
+
+
+@torch.no_grad()
+def mochi_negatives(q: Tensor, queue: Tensor, mixes: Mixes, *, n_hard: int = 64) -> Tensor:
+    r"""Each query's synthetic negatives, N x (s + s') x D, with the pair mixes first.
+
+    .. math:: u = \operatorname{unit}(\alpha n_i + (1 - \alpha) n_j), \qquad
+        u' = \operatorname{unit}(\beta q + (1 - \beta) n_j)
+
+    The parents :math:`n_i, n_j` come from the query's own ``n_hard`` nearest rows of the queue.
+    Nothing here carries a gradient, not even the :math:`q` inside :math:`u'`.
+
+    Args:
+        q: N x D raw queries.
+        queue: K x D raw negatives.
+        mixes: The random choices, from :func:`draw_mixes`.
+        n_hard: The size of each query's hard set, at most K.
+    """
+    check_shape("q", q, "N", "D")
+    check_shape("queue", queue, "K", q.shape[1])
+    check_count("n_hard", n_hard)
+    if n_hard > len(queue):
+        raise ValueError(f"n_hard is {n_hard}, but the queue holds only {len(queue)} rows")
+    q = unit_rows(q)
+    queue = unit_rows(queue).to(q.dtype)
+    hardest = (q @ queue.T).topk(n_hard).indices  # N x n_hard: each query has its own list
+
+    def parents(ranks: Tensor) -> Tensor:
+        return nn.functional.embedding(hardest.gather(1, ranks), queue)
+
+    first, second = map(parents, mixes.pair_ranks.unbind(dim=2))
+    pair_mixes = second.lerp(first, mixes.alpha[..., None].to(q.dtype))
+    query_mixes = parents(mixes.query_ranks).lerp(q[:, None], mixes.beta[..., None].to(q.dtype))
+    return unit_rows(torch.cat([pair_mixes, query_mixes], dim=1))
+
+
+def mochi_loss(
+    q: Tensor, k: Tensor, queue: Tensor, synthetic: Tensor, *, temperature: float = 0.2
+) -> Tensor:
+    r"""InfoNCE, with each query's own synthetic negatives added to the shared queue.
+
+    .. math:: L = -\frac1N \sum_q \log \frac{e^{q \cdot k / \tau}} {e^{q \cdot k / \tau}
+        + \sum_j e^{q \cdot n_j / \tau} + \sum_u e^{q \cdot u / \tau}}
+
+    Args:
+        q: N x D raw queries. Only they get a gradient.
+        k: N x D raw keys.
+        queue: K x D raw negatives.
+        synthetic: N x S x D unit rows from :func:`mochi_negatives`. S may be 0.
+        temperature: :math:`\tau`, above 0.
+    """
+    check_positive("temperature", temperature)
+    return -(_cosines(q, k, queue, synthetic) / temperature).log_softmax(dim=1)[:, 0].mean()
+
+
+def _cosines(q: Tensor, k: Tensor, queue: Tensor, synthetic: Tensor) -> Tensor:
+    """Each query against its key, the queue and its synthetic rows: N x (1 + K + S)."""
+    check_pair(q=q, k=k)
+    check_shape("queue", queue, "K", q.shape[1])
+    if synthetic.ndim != 3 or synthetic.shape[::2] != q.shape:
+        raise ValueError(f"synthetic must be N x S x D, like q; got {tuple(synthetic.shape)}")
+    q, k, queue = unit_rows(q), unit_rows(k.detach()), unit_rows(queue.detach())
+    made = torch.einsum("nd,nsd->ns", q, synthetic.detach().to(q.dtype))
+    return torch.cat([(q * k).sum(dim=1, keepdim=True), q @ queue.to(q.dtype).T, made], dim=1)
+
+
+def _check_sizes(n_hard: int, n_pair: int, n_query: int) -> None:
+    check_count("n_hard", n_hard)
+    check_count("n_pair", n_pair, minimum=0)
+    check_count("n_query", n_query, minimum=0)
+
+
+class MoCHi(MoCo):
+    """MoCo with synthetic negatives, which are used once and never enqueued.
+
+    Beside the loss it reports ``"plain_loss"``, which leaves them out, and ``"accuracy"``, the
+    share of queries whose key beats every negative. See :class:`MoCo` for the other arguments.
+
+    Args:
+        n_hard: The size of each query's hard set. It is cut to the length of the queue.
+        n_pair: s, the mixes of two hard negatives that each query gets.
+        n_query: s', its mixes of a hard negative with itself.
+        warm_up: The share of the run that passes before any mixing.
+    """
+
+    def __init__(
+        self,
+        encoder: nn.Module,
+        *,
+        temperature: float = 0.2,
+        queue_size: int = 1024,
+        momentum: float = 0.9,
+        n_hard: int = 64,
+        n_pair: int = 64,
+        n_query: int = 16,
+        warm_up: float = 0.1,
+        loss_fn: LossFn = mochi_loss,
+        **options: Unpack[ImageOptions],
+    ) -> None:
+        super().__init__(
+            encoder,
+            temperature=temperature,
+            queue_size=queue_size,
+            momentum=momentum,
+            loss_fn=loss_fn,
+            **options,
+        )
+        _check_sizes(n_hard, n_pair, n_query)
+        check_fraction("warm_up", warm_up)
+        self.n_hard, self.n_pair, self.n_query = min(n_hard, queue_size), n_pair, n_query
+        self.warm_up = warm_up
+
+    def forward(self, batch: Batch, progress: float) -> Report:
+        q = self.project_views(batch.x, views=1)[0]
+        k = self._keys = self.make_keys(batch.x)
+        n_pair, n_query = (self.n_pair, self.n_query) if progress >= self.warm_up else (0, 0)
+        mixes = draw_mixes(q, n_hard=self.n_hard, n_pair=n_pair, n_query=n_query)
+        synthetic = mochi_negatives(q, self.queue, mixes, n_hard=self.n_hard)
+        cosines = _cosines(q.detach(), k, self.queue, synthetic)
+        return {
+            "loss": self.loss_fn(q, k, self.queue, synthetic, temperature=self.temperature),
+            "plain_loss": info_nce_loss(q.detach(), k, self.queue, temperature=self.temperature),
+            "accuracy": (cosines[:, 0] > cosines[:, 1:].amax(dim=1)).float().mean(),
+            "chance": math.log(cosines.shape[1]),
+            "spread": spread(q),
+        }
