@@ -2,11 +2,15 @@
 #   make verify CHAPTERS="01_simclr 06_dcl"
 PYTHON ?= python3
 CHAPTERS ?= $(basename $(notdir $(sort $(wildcard chapters/*.ipynb))))
+SOURCES ?= assignments
+SUBMISSIONS ?= submissions
+BRANCH ?= main
 BIN := .venv/bin
 READY := .venv/.ready
 COMPILED := .venv/.compiled
 
-.PHONY: book test lab verify chapters lint test-browser test-install test-learning
+.PHONY: book test lab verify chapters lint assignments grade figures own-copy
+.PHONY: test-browser test-install test-learning test-coursework
 
 book: $(READY)
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going --quiet
@@ -26,6 +30,20 @@ chapters: $(COMPILED)
 	$(BIN)/python scripts/store_outputs.py $(CHAPTERS)
 	$(BIN)/python scripts/readme_picture.py
 
+assignments: $(READY)
+	$(BIN)/python scripts/release.py --sources "$(SOURCES)"
+
+# This runs the students' code.
+grade: $(READY)
+	$(BIN)/python scripts/grade.py "$(ASSIGNMENT)" "$(SUBMISSIONS)" --sources "$(SOURCES)"
+
+figures: $(READY)
+	$(BIN)/python scripts/export_figures.py
+
+own-copy: $(READY)
+	$(if $(filter undefined,$(origin URL)),$(error Give your repository's address: make own-copy URL=...))
+	@$(BIN)/python scripts/set_repository.py "$(URL)" --branch "$(BRANCH)"
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -34,7 +52,7 @@ lint: $(READY)
 test-browser: book
 	$(BIN)/python -m pytest -q tests -m browser
 
-test-install test-learning: test-%: $(READY)
+test-install test-learning test-coursework: test-%: $(READY)
 	$(BIN)/python -m pytest -q tests -m $*
 
 # UMAP compiles itself on first use, and keeps the result. Better now than inside a chapter.

@@ -11,9 +11,14 @@ execute:
 parse:
   myst_enable_extensions: [dollarmath, colon_fence]
 
+# `make own-copy URL=...` sets these two.
+repository:
+  url: ""
+  branch: "main"
 launch_buttons:
   binderhub_url: ""
   colab_url: ""
+  notebook_interface: jupyterlab
 
 sphinx:
   extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon, sphinx.ext.viewcode]

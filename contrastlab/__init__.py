@@ -13,9 +13,11 @@ from contrastlab.attacks import (
     robust_accuracy,
 )
 from contrastlab.augment import Augment
+from contrastlab.browse import effective_rank, near_duplicates, outlier_scores, view_matching
 from contrastlab.clusters import cluster_features, cluster_quality, false_negative_rate, whiten
 from contrastlab.data.batch import Batch
 from contrastlab.data.images import ImageData, ImageSplit, load_images
+from contrastlab.data.pictures import read_picture
 from contrastlab.data.scenes import make_scenes
 from contrastlab.data.speech import Clip, SpeechData, SpeechSplit, load_speech
 from contrastlab.data.taxonomy import Tree, load_tree
@@ -25,6 +27,13 @@ from contrastlab.encoders.images import ResNet18, SmallCNN
 from contrastlab.encoders.sentences import SentenceEncoder
 from contrastlab.encoders.speech import LogSpectrum, SpeechEncoder
 from contrastlab.evaluate import auroc, embed, embed_views, evaluate_encoder, measure_geometry
+from contrastlab.exports import (
+    Embeddings,
+    load_embeddings,
+    load_encoder,
+    save_embeddings,
+    save_encoder,
+)
 from contrastlab.graph import neighbour_graph, reachable
 from contrastlab.information import (
     gaussian_info_nce,
@@ -84,6 +93,7 @@ __all__ = [
     "ClaimError",
     "Clip",
     "CollapseWarning",
+    "Embeddings",
     "History",
     "ImageData",
     "ImageMethod",
@@ -126,6 +136,7 @@ __all__ = [
     "delete_words",
     "draw_mixes",
     "draw_partners",
+    "effective_rank",
     "embed",
     "embed_frames",
     "embed_pairs",
@@ -146,6 +157,8 @@ __all__ = [
     "invp_loss",
     "knn_probe",
     "linear_probe",
+    "load_embeddings",
+    "load_encoder",
     "load_images",
     "load_results",
     "load_run",
@@ -158,11 +171,13 @@ __all__ = [
     "metric_loss",
     "mochi_loss",
     "mochi_negatives",
+    "near_duplicates",
     "nearest",
     "neighbour_graph",
     "nt_xent_loss",
     "ood_ness",
     "oracle_loss",
+    "outlier_scores",
     "pgd_attack",
     "pgd_step",
     "poincare",
@@ -170,10 +185,13 @@ __all__ = [
     "projection_head",
     "prototype_loss",
     "reachable",
+    "read_picture",
     "released_invp_loss",
     "rhcl_loss",
     "robust_accuracy",
     "rocl_loss",
+    "save_embeddings",
+    "save_encoder",
     "save_run",
     "score_embeddings",
     "seeded",
@@ -187,6 +205,7 @@ __all__ = [
     "train",
     "uniformity",
     "unit_rows",
+    "view_matching",
     "whiten",
 ]
 

@@ -1,4 +1,4 @@
-"""The trainer's dealings with the machine: device, progress bar and interrupts."""
+"""Dealings with the machine: device, memory, progress bar and interrupts."""
 
 import os
 import signal
@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -19,6 +20,18 @@ def pick_device(device: str | torch.device | None = None) -> torch.device:
     if device is not None and str(device).split(":")[0] not in available:
         raise ValueError(f"device {str(device)!r} is not available here; choose from {available}")
     return torch.device(available[0] if device is None else device)
+
+
+def memory_size() -> int:
+    """The machine's memory in bytes, or its container's share if that is less."""
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.virtual_memory().total
+    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    container = Path("/sys/fs/cgroup/memory.max")
+    share = container.read_text().strip() if container.exists() else "max"
+    return min(total, int(share)) if share.isdigit() else total
 
 
 def progress_bar(label: str, done: int, total: int, show: bool) -> Any:

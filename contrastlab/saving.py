@@ -58,7 +58,7 @@ def load_run(method: Method, path: str | os.PathLike[str]) -> History:
     The file holds numbers, never code, so build the method as it was built for training.
     If the file does not fit it, the method is left as it was.
     """
-    saved = _read(Path(path).expanduser())
+    saved = read_archive(Path(path).expanduser(), FORMAT, VERSION, "save_run")
     name = type(method).__name__
     if saved["method"] != name:
         raise ValueError(f"{path} holds a {saved['method']} run, not a {name} run")
@@ -85,15 +85,16 @@ def load_run(method: Method, path: str | os.PathLike[str]) -> History:
     return method.run.history if method.run else History()
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_archive(path: Path, kind: str, version: int, writer: str) -> dict[str, Any]:
+    """Open a PyTorch archive of one kind and version, without running any code in it."""
     with path.open("rb") as file:
         try:
             saved = torch.load(file, map_location="cpu", weights_only=True)
         except (pickle.UnpicklingError, EOFError, LookupError, OSError, RuntimeError, ValueError):
-            raise ValueError(f"{path} is damaged, or was not written by save_run") from None
-    if not isinstance(saved, dict) or saved.get("format") != FORMAT:
-        raise ValueError(f"{path} was not written by save_run")
-    if saved.get("version") != VERSION:
+            raise ValueError(f"{path} is damaged, or was not written by {writer}") from None
+    if not isinstance(saved, dict) or saved.get("format") != kind:
+        raise ValueError(f"{path} was not written by {writer}")
+    if saved.get("version") != version:
         raise ValueError(f"{path} has format version {saved.get('version')}: update contrastlab")
     return saved
 

@@ -33,7 +33,8 @@ def tags(cell: NotebookNode) -> set[str]:
 
 
 def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
-    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+    """All but the install cell, which differs from copy to copy and computes nothing."""
+    return [c for c in notebook.cells if c.cell_type == "code" and "install" not in tags(c)]
 
 
 def experiment_cells(notebook: NotebookNode) -> list[NotebookNode]:

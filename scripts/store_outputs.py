@@ -24,6 +24,7 @@ def execute(notebook: nbformat.NotebookNode) -> None:
             notebook,
             kernel_name="python3",
             store_widget_state=False,
+            skip_cells_with_tag="install",
             coalesce_streams=True,
             resources={"metadata": {"path": folder}},
         ).execute()

@@ -2,15 +2,34 @@
 
 import copy
 import json
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 import torch
+from notebooks import ROOT
 
 import contrastlab as cl
 
 IMAGE_METHODS = "SimCLR MoCo SupCon DCL LabelOracle InvP MoCHi SPCL CSI HCL RoCL RHCL".split()  # noqa: SIM905
 WHOLE_NUMBERS = ("labels", "indices", "ranks", "proto_a", "proto_b")  # endings of input names
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def copy_checkout(folder, commit):
+    for name in run("git", "ls-files", cwd=ROOT).splitlines():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    if commit:
+        run("git", "init", "--initial-branch=main", cwd=folder)
+        run("git", "add", ".", cwd=folder)
+        run("git", "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "test", cwd=folder)
 
 
 def tiny_method(name="SimCLR", seed=0, **settings):

@@ -3,23 +3,17 @@
 import os
 import re
 import shutil
-import subprocess
 import sys
 import tomllib
 
 import pytest
+from helpers import copy_checkout, run
 from notebooks import CHAPTERS, ROOT
 from packaging.requirements import Requirement
 
 import contrastlab as cl
 
 PACKAGE = ROOT / "contrastlab"
-
-
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def test_heavy_libraries_wait_for_first_use():
@@ -55,17 +49,12 @@ def test_the_api_page_lists_every_public_name():
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_a_chapter_runs_in_an_empty_folder(tmp_path, route):
     source, site, empty = (tmp_path / name for name in ("source", "site", "empty"))
-    for name in run("git", "ls-files", cwd=ROOT).splitlines():
-        (source / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, source / name)
+    copy_checkout(source, commit=route == "git")
     pip, offline = (sys.executable, "-m", "pip"), ("--no-deps", "--no-build-isolation")
     if route == "wheel":
         run(*pip, "wheel", *offline, "--wheel-dir", tmp_path, source)
         (requirement,) = tmp_path.glob("*.whl")
     else:
-        run("git", "init", cwd=source)
-        run("git", "add", ".", cwd=source)
-        run("git", "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "test", cwd=source)
         requirement = f"git+{source.as_uri()}"
     run(*pip, "install", *offline, "--target", site, requirement)
     shutil.rmtree(source, ignore_errors=True)
@@ -73,6 +62,8 @@ def test_a_chapter_runs_in_an_empty_folder(tmp_path, route):
     for pattern in ("data/bundled/*", "results/*.json"):
         installed = {path.name for path in (site / "contrastlab").glob(pattern)}
         assert installed == {path.name for path in PACKAGE.glob(pattern)}
+    texts = [path.read_bytes() for path in site.rglob("*") if path.is_file()]
+    assert not any(b"BEGIN SOLUTION" in text for text in texts)
     empty.mkdir()
     shutil.copy(CHAPTERS["01_simclr"], empty)
     there = {"cwd": empty, "env": os.environ | {"PYTHONPATH": str(site)}}

@@ -99,6 +99,12 @@ def test_page(page, address, name):
         assert len(seen) == stops
 
 
+def test_the_site_holds_no_assignment_solutions():
+    files = [path for path in SITE.rglob("*") if path.is_file()]
+    assert files and not [path for path in files if b"def expected_" in path.read_bytes()]
+    assert not [path for path in files if re.match(r"\d_\w+\.(ipynb|html)", path.name)]
+
+
 def test_search_finds_a_chapter(page, address):
     page.goto(f"{address}search.html?q=debiased")
     expect(page.locator("#search-results a[href*='06_dcl']").first).to_be_visible()

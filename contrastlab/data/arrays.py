@@ -9,6 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from contrastlab.runtime import memory_size
+
 Part = tuple[Tensor, Tensor | None]  # images and labels
 CHANNELS = (1, 3, 4)  # grey, RGB, RGBA
 
@@ -88,15 +90,26 @@ def _to_labels(labels: np.ndarray, count: int) -> np.ndarray:
     return labels.astype(np.int64)
 
 
+def empty_images(count: int, size: int) -> Tensor:
+    """Room for the resized set. It may fill a quarter of the memory, as splitting copies it."""
+    needed, limit = count * 3 * int(size) ** 2, memory_size() / 4
+    if needed > limit:
+        raise ValueError(
+            f"has {count:,} images, which need {needed / 1e9:.1f} GB at size {size}. The limit is "
+            f"{limit / 1e9:.1f} GB, a quarter of the memory: use a smaller size or fewer images"
+        )
+    return torch.empty(count, 3, size, size, dtype=torch.uint8)
+
+
 def to_images(array: np.ndarray, size: int) -> Tensor:
     """Convert grey, RGB or RGBA images, with channels first or last, from any usual range."""
     array = _channels_first(array)
-    white = _white_level(array)
+    white = white_level(array)
     side = min(array.shape[2:])
     top, left = ((length - side) // 2 for length in array.shape[2:])
     array = array[:, :, top : top + side, left : left + side]
 
-    images = torch.empty(len(array), 3, size, size, dtype=torch.uint8)
+    images = empty_images(len(array), size)
     rows = max(1, 2**20 // max(side, size) ** 2)  # convert about a million pixels at a time
     for start in range(0, len(array), rows):
         x = torch.from_numpy(array[start : start + rows].astype(np.float32, order="C"))
@@ -127,7 +140,7 @@ def _channels_first(array: np.ndarray) -> np.ndarray:
     return array if shape[1] in CHANNELS else array.transpose(0, 3, 1, 2)
 
 
-def _white_level(array: np.ndarray) -> int:
+def white_level(array: np.ndarray) -> int:
     """The value that stands for white: 1, 255 or 65535."""
     if array.dtype.kind not in "biuf":
         raise ValueError(f"must hold numbers, got {array.dtype}")

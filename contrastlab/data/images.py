@@ -1,4 +1,4 @@
-"""Image sets: the bundled garments, CIFAR-10, or a reader's arrays."""
+"""Image sets: the bundled garments, CIFAR-10, or a reader's own."""
 
 import os
 from dataclasses import dataclass
@@ -12,16 +12,22 @@ from contrastlab.checks import check_count, check_shape
 from contrastlab.data import BUNDLED, HELD_OUT, download_folder
 from contrastlab.data.arrays import Part, read_npz, to_images
 from contrastlab.data.batch import Batch
+from contrastlab.data.folders import read_folder
 from contrastlab.data.scenes import make_scenes
 from contrastlab.randomness import derive_seed
 
 
 @dataclass(frozen=True, eq=False)
 class ImageSplit:
-    """``images`` (uint8, N x 3 x H x W) and ``labels`` (N class numbers, or None)."""
+    """``images`` (uint8, N x 3 x H x W) and ``labels`` (N class numbers, or None).
+
+    Your own images also have ``names``, a NumPy array of N strings: each file's path inside
+    its folder, or each row's place in its ``.npz``.
+    """
 
     images: Tensor
     labels: Tensor | None = None
+    names: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         check_shape("images", self.images, len(self.images), 3, "H", "W")
@@ -29,13 +35,19 @@ class ImageSplit:
             raise ValueError(f"images must be uint8 (0 to 255), got {self.images.dtype}")
         if self.labels is not None:
             check_shape("labels", self.labels, len(self.images))
+        if self.names is not None and np.shape(self.names) != (len(self.images),):
+            raise ValueError(f"names must hold one name for each of the {len(self.images)} images")
 
     def __len__(self) -> int:
         return len(self.images)
 
     def __getitem__(self, rows: slice | Tensor) -> "ImageSplit":
         """A smaller split, such as ``split[:100]`` or ``split[split.labels == 3]``."""
-        return ImageSplit(self.images[rows], None if self.labels is None else self.labels[rows])
+        labels = None if self.labels is None else self.labels[rows]
+        if self.names is None:
+            return ImageSplit(self.images[rows], labels)
+        positions = rows.cpu().numpy() if isinstance(rows, Tensor) else rows
+        return ImageSplit(self.images[rows], labels, np.asarray(self.names)[positions])
 
     def __repr__(self) -> str:
         kind = "unlabelled" if self.labels is None else "labelled"
@@ -73,7 +85,8 @@ def load_images(
 
     Args:
         source: ``"scenes"`` or ``"fashion"`` (both bundled), ``"cifar10"`` (a download of
-            170 MB, kept in PyTorch's cache folder), or the path of an ``.npz`` file. That
+            170 MB, kept in PyTorch's cache folder), a folder of pictures, or an ``.npz`` file.
+            A folder's subfolders are its classes, or its ``train`` and ``test`` splits. An ``.npz``
             holds ``images`` and perhaps ``labels``; or ``train_x`` and ``test_x``, perhaps
             ``val_x``, and perhaps a ``_y`` for each.
         size: Images are cut to their central square and resized to this many pixels a side.
@@ -81,19 +94,28 @@ def load_images(
     """
     check_count("size", size)
     path = Path(source).expanduser()
+    names: dict[str, list[str]] = {}
     if source == "cifar10":
         parts, class_names = _download_cifar10(size)
     elif source in ("scenes", "fashion"):
         parts, class_names = read_npz(BUNDLED / "fashion.npz", size)
     elif path.is_file():
         parts, class_names = read_npz(path, size)
+        for name, (images, _) in parts.items():
+            array = "images" if len(parts) == 1 else f"{name}_x"
+            names[name] = [f"{array}[{row}]" for row in range(len(images))]
+    elif source != "" and path.is_dir():
+        parts, class_names, names = read_folder(path, size)
     else:
-        problem = "is a folder" if path.is_dir() else "was not found"
-        raise (IsADirectoryError if path.is_dir() else FileNotFoundError)(
-            f"{source} {problem}: source must be 'scenes', 'fashion', 'cifar10' or an .npz file"
+        raise FileNotFoundError(
+            f"{source} was not found: source must be 'scenes', 'fashion', 'cifar10', a folder or "
+            "an .npz file"
         )
 
-    splits = {name: ImageSplit(*part) for name, part in parts.items()}
+    splits = {
+        name: ImageSplit(*part, np.array(names[name]) if names else None)
+        for name, part in parts.items()
+    }
     if source == "scenes":
         for name, split in splits.items():
             scenes = make_scenes(split.images[:, 0], seed=derive_seed(seed, name))

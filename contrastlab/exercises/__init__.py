@@ -1,21 +1,36 @@
 """Checkers for the chapters' exercises. Each runs your function and names the likely mistake."""
 
 from contrastlab.exercises.cpc import check_causality_test, check_cpc_loss
+from contrastlab.exercises.csi import check_shifted_batch
 from contrastlab.exercises.dcl import check_debiased_mean, check_oracle
 from contrastlab.exercises.geometry import check_enqueue, check_uniformity
+from contrastlab.exercises.hcl import check_ball_distance
+from contrastlab.exercises.invp import check_reachable
+from contrastlab.exercises.mochi import check_pair_mixes
+from contrastlab.exercises.own_data import check_outlier_scores
+from contrastlab.exercises.rocl import check_pgd_step
 from contrastlab.exercises.simclr import check_nt_xent
 from contrastlab.exercises.simcse import check_mean_pool, check_simcse_loss
+from contrastlab.exercises.spcl import check_cluster_ids, check_metric_loss
 from contrastlab.exercises.verdict import Verdict
 
 __all__ = [
     "Verdict",
+    "check_ball_distance",
     "check_causality_test",
+    "check_cluster_ids",
     "check_cpc_loss",
     "check_debiased_mean",
     "check_enqueue",
     "check_mean_pool",
+    "check_metric_loss",
     "check_nt_xent",
     "check_oracle",
+    "check_outlier_scores",
+    "check_pair_mixes",
+    "check_pgd_step",
+    "check_reachable",
+    "check_shifted_batch",
     "check_simcse_loss",
     "check_uniformity",
 ]

@@ -91,7 +91,7 @@ def _describe(value: Tensor, expected: Tensor) -> str:
         return f"the result has shape {tuple(value.shape)}, but should have {tuple(expected.shape)}"
     if not value.isfinite().all():
         return "the result is NaN or infinite. Look for an overflow, or a log of 0 or less"
-    worst = int((value - expected).abs().argmax())
+    worst = int((value.double() - expected.double()).abs().argmax())
     return f"got {value.flatten()[worst]:.4f} where {expected.flatten()[worst]:.4f} was expected"
 
 

@@ -89,7 +89,7 @@ def similarities(
     figure, ax = canvas(ax)
     edges = np.linspace(*limits, 51)
     for (name, values), colour, dash in zip(groups.items(), cycle(COLOURS), cycle(DASHES)):
-        values = to_array(name, values, None).clip(*limits)
+        values = to_array(name, values, None).astype(float).clip(*limits)
         density, _ = np.histogram(values, edges, density=True)
         ax.stairs(density, edges, fill=True, color=colour, alpha=0.2)
         ax.stairs(density, edges, color=colour, linestyle=dash, linewidth=1.6, label=name)

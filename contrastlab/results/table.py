@@ -16,6 +16,7 @@ SCORES = {
     "purity": "purity %",
     "pretext": "pretext accuracy %",
     "auroc": "AUROC × 100",
+    "matching": "views matched %",
     "clean": "clean %",
     "robust": "under attack %",
 }

@@ -1,0 +1,189 @@
+"""Folders of pictures, as people really save them."""
+
+import os
+import unicodedata
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+import contrastlab as cl
+
+ramp = np.linspace(0, 255, 48)
+COLOUR = np.stack(np.broadcast_arrays(ramp, ramp[:36, None], 90), axis=2).astype(np.uint8)
+GREY = COLOUR[..., 0]
+RGB = Image.fromarray(COLOUR)
+
+
+def write(root, *names, image=RGB, **options):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        image.save(root / name, **options)
+    return root
+
+
+def rows(data):
+    """Each file's split and class, by name."""
+    found = {}
+    for part in ("train", "val", "test"):
+        split = getattr(data, part)
+        for i, name in enumerate(split.names):
+            assert name not in found
+            found[name] = part, None if split.labels is None else data.class_names[split.labels[i]]
+    return found
+
+
+def turned(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    return {"exif": exif}
+
+
+@pytest.mark.parametrize(
+    ("name", "image", "options", "expected"),
+    [
+        ("a.PNG", RGB, {}, COLOUR),
+        ("a.JPG", RGB, {"quality": 98}, COLOUR),
+        ("a.webp", RGB, {"lossless": True}, COLOUR),
+        ("a.tiff", RGB, {"compression": "tiff_lzw"}, COLOUR),
+        ("a.bmp", RGB, {}, COLOUR),
+        ("really_a_png.jpg", RGB, {"format": "PNG"}, COLOUR),
+        ("grey.png", Image.fromarray(GREY), {}, GREY),
+        ("grey_alpha.png", Image.fromarray(GREY).convert("LA"), {}, GREY),
+        ("palette.gif", Image.fromarray(GREY).convert("P"), {}, GREY),
+        ("rgba.png", RGB.convert("RGBA"), {}, COLOUR),
+        ("clear.png", Image.new("RGBA", (48, 36)), {}, np.full_like(GREY, 255)),
+        ("clear.gif", Image.new("P", (48, 36)), {"transparency": 0}, np.full_like(GREY, 255)),
+        ("cmyk.jpg", RGB.convert("CMYK"), {"quality": 98}, COLOUR),
+        ("cmyk.tif", RGB.convert("CMYK"), {}, COLOUR),
+        ("16.png", Image.fromarray(GREY.astype(np.uint16) * 257), {}, GREY),
+        ("16.tif", Image.fromarray(GREY.astype(">u2") * 257), {}, GREY),
+        ("16.pgm", Image.fromarray(GREY.astype(np.uint16) * 257), {}, GREY),
+        ("dark16.png", Image.fromarray(GREY.astype(np.uint16)), {}, GREY // 255),
+        ("float.tif", Image.fromarray(GREY / np.float32(255)), {}, GREY),
+        ("large.jpg", RGB.resize((1920, 1440)), {"quality": 98}, COLOUR),
+        ("phone.jpg", RGB.rotate(90, expand=True), {"quality": 98, **turned(6)}, COLOUR),
+        ("phone.webp", RGB.rotate(180), {"lossless": True, **turned(3)}, COLOUR),
+        ("scan.tif", RGB.rotate(-90, expand=True), turned(8), COLOUR),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_every_form_gives_the_same_picture_as_a_clean_array(
+    tmp_path, name, image, options, expected
+):
+    np.savez(
+        tmp_path / "clean.npz",
+        images=np.stack([expected, COLOUR[..., 0] if expected.ndim == 2 else COLOUR]),
+    )
+    clean = cl.load_images(tmp_path / "clean.npz").train
+    loaded = cl.load_images(write(tmp_path / "pictures", name, image=image, **options)).train
+    assert loaded.names.tolist() == [name] and loaded.labels is None
+    assert (loaded.images[0].int() - clean.images[clean.names == "images[0]"][0]).abs().max() <= 4
+
+
+def test_litter_and_wrappers_change_nothing(tmp_path):
+    names = [f"{kind}/{i}.png" for kind in ("猫", "собака", "=كلب $x$") for i in range(4)]
+    clean = cl.load_images(write(tmp_path / "clean", *names))
+    messy = write(tmp_path / "messy", *(f"photos/{name}" for name in names))
+    for litter in [
+        ".DS_Store",
+        "photos/猫/._0.png",
+        "__MACOSX/photos/猫/0.png",
+        "photos/Thumbs.db",
+        "photos/猫/.ipynb_checkpoints/0-checkpoint.png",
+        "photos/empty/notes.txt",
+    ]:
+        (messy / litter).parent.mkdir(parents=True, exist_ok=True)
+        (messy / litter).write_bytes(b"not a picture")
+    found = rows(cl.load_images(messy))
+    assert found == {f"photos/{name}": place for name, place in rows(clean).items()}
+    assert {name: label for name, (_, label) in rows(clean).items()} == {
+        n: n.split("/")[0] for n in names
+    }
+
+
+def test_names_stay_with_their_pictures(tmp_path):
+    for shade in range(20):
+        write(
+            tmp_path, f"{shade % 2}/deeper/{shade}.png", image=Image.new("L", (5, 9 + shade), shade)
+        )
+    data = cl.load_images(tmp_path, size=8)
+    assert [len(s) for s in (data.train, data.val, data.test)] == [16, 2, 2]
+    for split in (data.train, data.test, data.train[3:5], data.train[data.train.labels == 1]):
+        shades = split.images[:, 0, 0, 0].tolist()
+        assert split.names.tolist() == [f"{s % 2}/deeper/{s}.png" for s in shades]
+        assert split.labels.tolist() == [s % 2 for s in shades]
+    assert data.train[torch.tensor([3])].names.tolist() == [data.train.names[3]]
+
+
+def test_given_splits_are_kept_and_share_their_class_numbers(tmp_path):
+    mac = unicodedata.normalize("NFD", "café")
+    write(tmp_path, "Train/bar/1.png", "Train/café/1.png", f"test/{mac}/1.png", "valid/tea/1.png")
+    assert rows(cl.load_images(tmp_path)) == {
+        "Train/bar/1.png": ("train", "bar"),
+        "Train/café/1.png": ("train", "café"),
+        f"test/{mac}/1.png": ("test", "café"),
+        "valid/tea/1.png": ("val", "tea"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("names", "labels"),
+    [
+        (["train/a/1.png", "train/b/1.png", "test/1.png"], ["a", "b", None]),
+        (["train/images/1.png", "test/images/1.png"], [None, None]),
+        (["train/1.png", "car/1.png"], ["train", "car"]),
+        (["only/1.png", "only/2.png"], [None, None]),
+    ],
+)
+def test_other_layouts(tmp_path, names, labels):
+    found = rows(cl.load_images(write(tmp_path, *names)))
+    assert [found[name][1] for name in names] == labels
+
+
+def test_what_is_left_out_is_mentioned(tmp_path):
+    write(tmp_path, "a/1.png", "b/1.png", "stray.png")
+    (tmp_path / "a/2.HEIC").touch()
+    with pytest.warns(UserWarning) as caught:
+        assert cl.load_images(tmp_path).class_names == []
+    assert "2.HEIC" in str(caught[0].message) and "stray.png" in str(caught[1].message)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need privileges")
+def test_links_are_followed_but_not_in_circles(tmp_path):
+    write(tmp_path, "elsewhere/1.png", "mine/a/1.png")
+    (tmp_path / "mine/b").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "mine/a/up").symlink_to(tmp_path / "mine")
+    assert sorted(rows(cl.load_images(tmp_path / "mine"))) == ["a/1.png", "b/1.png"]
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
+@pytest.mark.parametrize("kept", [0, 0.7])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_corrupt_file_is_named(tmp_path, suffix, kept):
+    bad = write(tmp_path, "1.png", f"坏.{suffix}") / f"坏.{suffix}"
+    bad.write_bytes(bad.read_bytes()[: int(kept * bad.stat().st_size)])
+    with pytest.raises(ValueError, match=f"Cannot read .*坏.{suffix}"):
+        cl.load_images(tmp_path)
+
+
+def test_refusals_state_their_limits_before_any_decoding(tmp_path, monkeypatch):
+    monkeypatch.setattr("contrastlab.data.folders.read_picture", None)
+    with pytest.raises(ValueError, match="holds no pictures"):
+        cl.load_images(tmp_path)
+    write(tmp_path, "a.png")
+    with pytest.raises(ValueError, match=r"need .* GB at size 1000000\. The limit is"):
+        cl.load_images(tmp_path, size=10**6)
+    for side in (9000, 10000, 50000):  # under Pillow's own warning, over it, and over its error
+        (tmp_path / "z.pgm").write_bytes(b"P5 %d %d 255 " % (side, side))
+        with pytest.raises(ValueError, match=r"z\.pgm: it has over 80 million pixels"):
+            cl.load_images(tmp_path)
+    with pytest.raises(ValueError, match=r"extra.1\.png is in none"):
+        cl.load_images(write(tmp_path / "split", "train/1.png", "test/1.png", "extra/1.png"))
+
+
+def test_loading_shows_progress(tmp_path, capsys, monkeypatch):
+    monkeypatch.delenv("CONTRASTLAB_PROGRESS")
+    cl.load_images(write(tmp_path, "a.png"))
+    assert "Loading" in capsys.readouterr().out

@@ -1,0 +1,114 @@
+"""Your own copy: the repository's URL, the install cell and the figures."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import export_figures
+import nbformat
+import notebooks
+import pytest
+import yaml
+from helpers import copy_checkout, run
+from notebooks import ROOT
+from PIL import Image
+from set_repository import INSTALL_CELL, set_repository
+
+GITHUB = "https://github.com/OWNER/REPOSITORY"
+
+
+@pytest.fixture
+def book(tmp_path):
+    (tmp_path / "chapters").mkdir()
+    shutil.copy(ROOT / "_config.yml", tmp_path)
+    shutil.copy(notebooks.CHAPTERS["01_simclr"], tmp_path / "chapters")
+    return tmp_path
+
+
+def state(book):
+    notebook = nbformat.read(book / "chapters/01_simclr.ipynb", 4)
+    return yaml.safe_load((book / "_config.yml").read_text("utf-8")), notebook
+
+
+@pytest.mark.parametrize("url", [GITHUB, f" {GITHUB}.git/ ", "git@github.com:OWNER/REPOSITORY.git"])
+def test_one_command_sets_the_buttons_and_the_cell(book, url):
+    set_repository(book, "")
+    before = state(book)
+    set_repository(book, url, "spring")
+    config, notebook = state(book)
+    assert config["repository"] == {"url": GITHUB, "branch": "spring"}
+    assert all(config["launch_buttons"][name] for name in ("colab_url", "binderhub_url"))
+    assert f'REPOSITORY = "git+{GITHUB}@spring"' in notebook.cells[1].source
+    assert notebook.metadata.contrastlab == notebooks.output_stamp("01_simclr", notebook)
+    set_repository(book, "")
+    assert state(book) == before
+
+
+def test_another_host_gets_the_cell_but_no_buttons(book):
+    assert "are off" in set_repository(book, "https://example.org/group/book.git")
+    config, notebook = state(book)
+    assert not config["launch_buttons"]["colab_url"] and "book.git@main" in notebook.cells[1].source
+
+
+@pytest.mark.parametrize(
+    "url", ["OWNER/REPOSITORY", f"{GITHUB}/tree/main", "https://token@example.org/a", GITHUB + '"']
+)
+def test_a_bad_url_changes_nothing(book, url):
+    before = state(book)
+    with pytest.raises(ValueError, match=r"URL|owner"):
+        set_repository(book, url)
+    assert state(book) == before
+
+
+def test_every_notebook_starts_with_the_same_install_cell():
+    paths = [*notebooks.CHAPTERS.values(), *ROOT.glob("assignments/*.ipynb")]
+    (source,) = {nbformat.read(path, 4).cells[1].source for path in paths}
+    assert source == INSTALL_CELL.format(
+        requirement=source.split('REPOSITORY = "')[1].split('"')[0]
+    )
+
+
+def test_the_cell_does_nothing_where_the_package_is_present(monkeypatch):
+    monkeypatch.setattr(subprocess, "run", lambda *args, **kwargs: pytest.fail("it ran pip"))
+    exec(INSTALL_CELL.format(requirement=f"git+{GITHUB}"), {})
+
+
+def test_with_no_url_the_cell_says_what_to_do(tmp_path):
+    (tmp_path / "contrastlab").mkdir()  # a clone by that name is not the package
+    command = [sys.executable, "-S", "-c", INSTALL_CELL.format(requirement="")]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "%pip install path/to/the/book" in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.install
+def test_a_chapter_installs_the_book_beside_ipywidgets_7(tmp_path):
+    source, empty, python = tmp_path / "source", tmp_path / "empty", tmp_path / "env/bin/python"
+    copy_checkout(source, commit=True)
+    set_repository(source, source.as_uri())
+    empty.mkdir()
+    shutil.copy(source / "chapters/01_simclr.ipynb", empty)
+
+    # A new environment that, like Colab, has PyTorch already. Linking it saves gigabytes.
+    run(sys.executable, "-m", "venv", tmp_path / "env")
+    (site,) = tmp_path.glob("env/lib/*/site-packages")
+    for path in Path(sysconfig.get_path("purelib")).iterdir():
+        if path.name.startswith(("torch", "functorch", "nvidia", "cuda", "triton")):
+            (site / path.name).symlink_to(path)
+    run(python, "-m", "pip", "install", "-q", "--no-compile", "ipywidgets==7.7.1", "nbval")
+    torch_before = sorted(site.glob("torch*"))
+    assert not list(site.glob("contrastlab*"))
+
+    assert "passed" in run(python, "-m", "pytest", "--nbval-lax", "--nbval-current-env", cwd=empty)
+    assert (site / "contrastlab").is_dir() and (site / "ipywidgets-7.7.1.dist-info").is_dir()
+    assert sorted(site.glob("torch*")) == torch_before and all(map(Path.is_symlink, torch_before))
+
+
+def test_every_figure_and_frame_is_exported(tmp_path, monkeypatch):
+    path = notebooks.CHAPTERS["06_dcl"]
+    monkeypatch.setattr(notebooks, "CHAPTERS", {"06_dcl": path})
+    count, text = export_figures.export(tmp_path), path.read_text("utf-8")
+    files = list(tmp_path.glob("06_dcl/*.png"))
+    assert count == len(files) == text.count('"image/png": "') + text.count("data:image/webp")
+    assert all(Image.open(file).width > 300 for file in files)
