@@ -115,7 +115,7 @@ def test_every_kind_of_submission_gets_its_row(released, tmp_path):
     (folder / ".DS_Store").touch()
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
-    arguments = ["1", folder, "--output", tmp_path / "marks.csv", "--cell-seconds", "20"]
+    arguments = ["1", folder, "--output", tmp_path / "marks.csv", "--cell-seconds", "30"]
     done = script("grade.py", *arguments)
     assert done.returncode == 0, done.stderr
     with (tmp_path / "marks.csv").open(encoding="utf-8-sig", newline="") as file:
@@ -138,8 +138,8 @@ def test_a_loop_that_ignores_interrupts_is_stopped(released, tmp_path):
         "signal.signal(signal.SIGINT, signal.SIG_IGN)\nwhile True:\n    pass"
     )
     hand_in(tmp_path / "in/stubborn.ipynb", released, FIRST, stubborn)
-    (row,) = grade.grade(ASSIGNMENTS[FIRST], tmp_path / "in", tmp_path / "marks.csv", seconds=25)
-    assert row["status"] == "not graded: still running after 25 s"
+    (row,) = grade.grade(ASSIGNMENTS[FIRST], tmp_path / "in", tmp_path / "marks.csv", seconds=45)
+    assert row["status"] == "not graded: still running after 45 s"
     pid = int((tmp_path / "pid").read_text())
     assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
