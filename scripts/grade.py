@@ -41,7 +41,7 @@ def read_submission(path: Path, answers: set[str]) -> nbformat.NotebookNode:
     try:
         notebook = nbformat.reads(path.read_text("utf-8-sig"), as_version=4)
         ids = {cell.metadata.get("nbgrader", {}).get("grade_id") for cell in notebook.cells}
-    except (ValueError, TypeError, AttributeError, nbformat.ValidationError) as error:
+    except Exception as error:  # nbformat fails in many ways, and one file must not stop the rest
         raise ValueError(f"{path.name} is damaged, or is not a notebook") from error
     if not answers & ids:
         raise ValueError(f"{path.name} has none of this assignment's answer cells")

@@ -94,6 +94,7 @@ def similarities(
         ax.stairs(density, edges, fill=True, color=colour, alpha=0.2)
         ax.stairs(density, edges, color=colour, linestyle=dash, linewidth=1.6, label=name)
     ax.set(xlabel="cosine similarity", ylabel="density", xlim=limits)
+    ax.locator_params("x", nbins=5)  # more would touch in a narrow panel
     ax.legend()
     return figure
 
