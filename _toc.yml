@@ -9,12 +9,31 @@ parts:
     chapters:
       - file: chapters/03_cpc
       - file: chapters/04_simcse
+      - file: chapters/05_invp
   - caption: Which negatives to trust
     chapters:
       - file: chapters/06_dcl
+      - file: chapters/07_mochi
+      - file: chapters/08_spcl
+  - caption: New jobs, new spaces
+    chapters:
+      - file: chapters/09_csi
+      - file: chapters/10_hcl
+      - file: chapters/11_robust_hcl
+  - caption: Your turn
+    chapters:
+      - file: chapters/13_clinic
+      - file: chapters/14_own_data
+  - caption: Teaching
+    chapters:
+      - file: book/teaching
+      - file: book/assignments
+      - file: book/own_copy
   - caption: Reference
     chapters:
       - file: book/notation
+      - file: book/losses
+      - file: book/glossary
       - file: book/references
       - file: book/credits
       - file: book/api

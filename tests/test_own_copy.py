@@ -82,7 +82,7 @@ def test_with_no_url_the_cell_says_what_to_do(tmp_path):
     assert "%pip install path/to/the/book" in done.stderr.splitlines()[-1]
 
 
-@pytest.mark.install
+@pytest.mark.fresh
 def test_a_chapter_installs_the_book_beside_ipywidgets_7(tmp_path):
     source, empty, python = tmp_path / "source", tmp_path / "empty", tmp_path / "env/bin/python"
     copy_checkout(source, commit=True)

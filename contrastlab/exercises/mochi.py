@@ -18,11 +18,13 @@ def check_pair_mixes(answer: Function) -> Verdict:
         return unit_rows(blend(q, queue, ranks, alpha, n_hard))
 
     mistakes: dict[str, Function] = {
-        "every query mixes the first query's negatives": lambda q, *rest: right(
-            q[:1].expand_as(q), *rest
+        "every query mixes the first query's negatives": lambda q, n, r, a, s: right(
+            q[:1].expand_as(q), n, r, a, s
         ),
         "the mixes are not rescaled to length 1": blend,
-        "these are the easiest negatives, not the hardest": lambda q, *rest: right(-q, *rest),
+        "these are the easiest negatives, not the hardest": lambda q, n, r, a, s: right(
+            -q, n, r, a, s
+        ),
         "alpha is the share of the first parent": lambda q, n, r, a, size: right(
             q, n, r, 1 - a, size
         ),

@@ -22,7 +22,9 @@ def check_metric_loss(answer: Function) -> Verdict:
         "the target is 1 for the same cluster": lambda u, v, i, j, *head: loss(
             (u - v).abs(), i != j, *head
         ),
-        "the bias w0 is missing": lambda *case: right(*case[:5], torch.tensor(0.0)),
+        "the bias w0 is missing": lambda u, v, i, j, *head: loss(
+            (u - v).abs(), i == j, head[0], 0 * head[1]
+        ),
         "this is a sum: take the mean": lambda *case: right(*case) * len(case[0]),
     }
     u, v = random_rows(2, 5, 4)

@@ -122,4 +122,7 @@ def _encode(image: Image.Image, kind: str, **options: Any) -> bytes:
 
 
 def _png(image: Image.Image) -> str:
-    return base64.b64encode(_encode(image, "png", optimize=True)).decode()
+    data = _encode(image, "png", optimize=True)
+    if len(data) > 100_000:  # a palette makes a busy figure about three times smaller
+        data = _encode(image.quantize(256, Image.Quantize.FASTOCTREE), "png", optimize=True)
+    return base64.b64encode(data).decode()
