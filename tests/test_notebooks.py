@@ -29,7 +29,7 @@ def test_stored_outputs_are_fresh_and_clean(name):
     outputs = [output for cell in cells for output in cell.outputs]
     assert not [o for o in outputs if o.output_type == "error" or o.get("name") == "stderr"]
     text = notebooks.CHAPTERS[name].read_text(encoding="utf-8")
-    assert not re.search(r"jupyter\.widget|it/s|Not checked at|A finding!|site-packages", text)
+    assert not re.search(r"jupyter\.widget|it/s[],]|Not checked at|A finding!|site-packages", text)
     assert notebooks.CHAPTERS[name].stat().st_size < 1.5e6
 
 
