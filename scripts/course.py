@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import notebooks
@@ -48,12 +49,14 @@ def nbgrader(course: Path, *arguments: str, seconds: float) -> str:
     # Models train for a few steps only. A warning in a test cell would cost its points.
     quiet = {"CONTRASTLAB_PRESET": "smoke", "CONTRASTLAB_PROGRESS": "0", "PYTHONWARNINGS": "ignore"}
     hub = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_VERBOSITY": "error"}
+    # nbgrader calls the program `alembic` by name, and the environment may not be activated.
+    programs = {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])}
     log = course / "nbgrader.log"
     with log.open("wb") as output:
         process = subprocess.Popen(
             [sys.executable, "-m", "nbgrader", *arguments],
             cwd=course,
-            env=os.environ | quiet | hub,
+            env=os.environ | quiet | hub | programs,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
