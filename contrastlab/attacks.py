@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from contrastlab.checks import check_count, check_not_negative, check_shape
 from contrastlab.data.images import ImageSplit
-from contrastlab.evaluate import embed, frozen
-from contrastlab.randomness import CPU, seeded
+from contrastlab.evaluate import device_of, embed, frozen
+from contrastlab.randomness import seeded
 from contrastlab.regression import SoftmaxRegression
 
 
@@ -51,8 +51,21 @@ def pgd_attack(
         raise ValueError("images must be floats in [0, 1]: divide by 255, and do not standardise")
     check_epsilon(epsilon)
     check_count("steps", steps, minimum=0)
+    if step_size is not None:
+        check_not_negative("step_size", step_size)
+    return climb(network, images, loss_fn, epsilon, steps, step_size)
+
+
+def climb(
+    network: nn.Module,
+    images: Tensor,
+    loss_fn: Callable[[Tensor], Tensor],
+    epsilon: float,
+    steps: int,
+    step_size: float | None = None,
+) -> Tensor:
+    """:func:`pgd_attack` for a training step, where looking at the pixels would stall a GPU."""
     step_size = 2.5 * epsilon / max(1, steps) if step_size is None else step_size
-    check_not_negative("step_size", step_size)
     images = images.detach()
     attacked = (images + epsilon * torch.empty_like(images).uniform_(-1, 1)).clamp(0, 1)
     with frozen(network):
@@ -85,7 +98,7 @@ def fit_classifier(encoder: nn.Module, split: ImageSplit, *, penalty: float = 1e
         probe = nn.Linear(weights.shape[1], int(split.labels.max()) + 1).requires_grad_(False)
     probe.weight.zero_()[regression.classes] = weights
     probe.bias.fill_(-1e4)[regression.classes] = regression.bias[:, 0] - weights @ regression.mean
-    return nn.Sequential(encoder, probe.to(_device(encoder)))
+    return nn.Sequential(encoder, probe.to(device_of(encoder)))
 
 
 def attack_classifier(
@@ -94,7 +107,7 @@ def attack_classifier(
     """The images of ``split`` after an attack on their labels. Every call gives the same ones."""
     if split.labels is None:
         raise ValueError("split has no labels, so there is no right answer to attack")
-    device = _device(classifier)
+    device = device_of(classifier)
 
     def attack(images: Tensor, labels: Tensor) -> Tensor:
         def loss(logits: Tensor) -> Tensor:
@@ -117,7 +130,3 @@ def robust_accuracy(
     attacked = attack_classifier(classifier, split, epsilon=epsilon, steps=steps if epsilon else 0)
     assert split.labels is not None
     return int((embed(classifier, attacked).argmax(dim=1) == split.labels.cpu()).sum()) / len(split)
-
-
-def _device(network: nn.Module) -> torch.device:
-    return next((parameter.device for parameter in network.parameters()), CPU)

@@ -1,14 +1,14 @@
 """Image augmentation for a whole batch at once, with separate draws for every image.
 
-Crop and flip are one resampling; all colour changes are one 3 x 3 matrix and an offset.
+Crop and flip are two matrix products; all colour changes are one 3 x 3 matrix and an offset.
 Both run wherever the batch lives, so no loader workers are needed.
 """
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from contrastlab.checks import check_fraction, check_positive, check_shape
@@ -26,17 +26,27 @@ class Augment:
         jitter: Colour strength. Brightness, contrast and saturation are each scaled by
             1 ± jitter / 2, and the hue turns by up to ± jitter of a half circle.
         grey: The probability of losing all colour.
+        hue: A limit of its own for the hue, in half circles. In the scenes, colour is a trap,
+            and a wide turn helps. In photographs it is a clue too: try 0.1.
     """
 
     crop: float = 0.5
     flip: float = 0.5
     jitter: float = 0.8
     grey: float = 0.3
+    hue: float | None = None
 
     def __post_init__(self) -> None:
         check_positive("crop", self.crop)
         for name in ("crop", "flip", "jitter", "grey"):
             check_fraction(name, getattr(self, name))
+        if self.hue is not None:
+            check_fraction("hue", self.hue)
+
+    def __repr__(self) -> str:
+        """Saved runs are matched by this text, so an unset option is left out of it."""
+        options = (f"{name}={value!r}" for name, value in vars(self).items() if value is not None)
+        return f"{type(self).__qualname__}({', '.join(options)})"
 
     def __call__(self, images: Tensor) -> Tensor:
         check_shape("images", images, "N", 3, "H", "W")
@@ -50,14 +60,11 @@ class Augment:
         # Aspect ratios run from 3:4 to 4:3, or as far as still fits inside the image.
         aspect = (_uniform(images, -1, 1) * (-area.log()).clamp(max=math.log(4 / 3))).exp()
         width, height = (area * aspect).sqrt(), (area / aspect).sqrt()
-        box = images.new_zeros(len(images), 2, 3)  # maps output to input; the frame is [-1, 1]
-        box[:, 0, 0] = torch.where(_uniform(images, 0, 1) < self.flip, -width, width)
-        box[:, 1, 1] = height
-        box[:, 0, 2] = _uniform(images, -1, 1) * (1 - width)
-        box[:, 1, 2] = _uniform(images, -1, 1) * (1 - height)
-        grid = F.affine_grid(box, list(images.shape), align_corners=False)
-        # MPS lacks "border" padding. Within half a pixel of the edge, reflection is the same.
-        return F.grid_sample(images, grid, padding_mode="reflection", align_corners=False)
+        mirror = torch.where(_uniform(images, 0, 1) < self.flip, -1, 1)
+        columns = _resampler(images.shape[3], mirror * width, _uniform(images, -1, 1) * (1 - width))
+        rows = _resampler(images.shape[2], height, _uniform(images, -1, 1) * (1 - height))
+        across = (images.flatten(1, 2) @ columns.mT).view(images.shape)
+        return rows[:, None] @ across
 
     def recolour(self, images: Tensor) -> Tensor:
         """Change each image's brightness, contrast, saturation and hue, or turn it grey."""
@@ -66,12 +73,11 @@ class Augment:
             for _ in range(3)
         )
         saturation = saturation * (_uniform(images, 0, 1) >= self.grey)[:, None, None]
-        angle = _uniform(images, -math.pi, math.pi)[:, None, None] * self.jitter
+        hue = self.jitter if self.hue is None else self.hue
+        angle = _uniform(images, -math.pi, math.pi)[:, None, None] * hue
 
         # A pixel is its grey level plus a colour. Hue turns the colour; saturation scales it.
-        identity = torch.eye(3, dtype=images.dtype, device=images.device)
-        to_grey = images.new_tensor(LUMA).expand(3, 3)
-        quarter_turn = (identity.roll(1, 0) - identity.roll(-1, 0)) / math.sqrt(3)
+        identity, to_grey, quarter_turn = _colour_matrices(images.dtype, images.device)
         turn = angle.cos() * identity + angle.sin() * quarter_turn
         matrix = to_grey + saturation * (identity - to_grey) @ turn
 
@@ -80,6 +86,25 @@ class Augment:
         offset = brightness * (1 - contrast) * mean_grey
         pixels = torch.baddbmm(offset, brightness * contrast * matrix, pixels)
         return pixels.clamp(0, 1).view(images.shape)
+
+
+def _resampler(size: int, scale: Tensor, centre: Tensor) -> Tensor:
+    """N matrices that stretch ``centre`` ± ``scale`` over a line of pixels, which spans ± 1.
+
+    Each new pixel reads a place on the old line, and blends the two pixels around that place.
+    """
+    pixel, middle = torch.arange(size, dtype=scale.dtype, device=scale.device), (size - 1) / 2
+    place = middle + scale[:, None] * (pixel - middle) + centre[:, None] * (size / 2)
+    return (1 - (place.clamp(0, size - 1)[:, :, None] - pixel).abs()).clamp(min=0)
+
+
+@cache  # copying numbers to a GPU in every step would make it wait
+@torch.inference_mode(False)
+def _colour_matrices(dtype: torch.dtype, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """Three maps of an RGB pixel: to itself, to its grey level, and a quarter turn of its hue."""
+    identity = torch.eye(3, dtype=dtype, device=device)
+    quarter_turn = (identity.roll(1, 0) - identity.roll(-1, 0)) / math.sqrt(3)
+    return identity, identity.new_tensor(LUMA).expand(3, 3), quarter_turn
 
 
 def _uniform(images: Tensor, low: float, high: float) -> Tensor:

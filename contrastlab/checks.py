@@ -42,11 +42,14 @@ def check_not_negative(name: str, value: float) -> None:
 
 
 def check_ids(name: str, ids: Tensor, count: int) -> None:
-    """Require a list of whole numbers from 0 to ``count`` - 1."""
+    """Require a list of whole numbers from 0 to ``count`` - 1.
+
+    On a GPU, the range is left for PyTorch's indexing to check: looking would stall the step.
+    """
     check_shape(name, ids, "N")
     if ids.dtype != torch.long:
         raise ValueError(f"{name} must hold whole numbers (torch.long), got {ids.dtype}")
-    if ids.min() < 0 or ids.max() >= count:
+    if ids.is_cpu and (ids.min() < 0 or ids.max() >= count):
         span = f"{int(ids.min())} to {int(ids.max())}"
         raise ValueError(f"{name} must lie between 0 and {count - 1}, got {span}")
 

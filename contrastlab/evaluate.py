@@ -27,6 +27,11 @@ def frozen(network: nn.Module) -> Iterator[None]:
             layer.training = training
 
 
+def device_of(network: nn.Module) -> torch.device:
+    """Where a network's weights are. With none, the CPU."""
+    return next((parameter.device for parameter in network.parameters()), CPU)
+
+
 def embed(
     network: nn.Module, inputs: ImageSplit | Tensor | Sequence[str], *, batch_size: int = 256
 ) -> Tensor:
@@ -35,7 +40,7 @@ def embed(
     if isinstance(inputs, str):
         check_sentences("inputs", inputs)
     check_count("the number of inputs", len(inputs))
-    device = next((parameter.device for parameter in network.parameters()), CPU)
+    device = device_of(network)
     outputs = []
     with frozen(network):
         for start in range(0, len(inputs), batch_size):
@@ -53,9 +58,13 @@ def embed_views(
     The views are the same on every call, so that networks can be compared on them.
     """
     check_count("views", views)
-    images = split.floats().cpu()
+
+    def embed_one_view() -> Tensor:
+        chunks = split.images.split(2048)
+        return torch.cat([embed(network, augment(chunk.cpu() / 255)) for chunk in chunks])
+
     with seeded(0):
-        return torch.stack([embed(network, augment(images)) for _ in range(views)])
+        return torch.stack([embed_one_view() for _ in range(views)])
 
 
 def measure_geometry(network: nn.Module, split: ImageSplit) -> dict[str, float]:
@@ -91,8 +100,8 @@ def evaluate_encoder(
     if data.train.labels is None or scored.labels is None:
         return geometry
     features = embed(encoder, data.train), data.train.labels, embed(encoder, scored), scored.labels
-    validation = None
-    if data.val.labels is not None and len(data.val):
+    validation = features[2:] if split == "val" else None
+    if split == "test" and data.val.labels is not None and len(data.val):
         validation = embed(encoder, data.val), data.val.labels
     return {
         "knn": knn_probe(*features),

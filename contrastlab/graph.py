@@ -33,15 +33,11 @@ def reachable(graph: Tensor, starts: Tensor, *, hops: int = 3) -> Tensor:
     check_shape("graph", graph, "n", "k")
     check_ids("starts", starts, len(graph))
     check_count("hops", hops)
-    walkers = torch.arange(len(starts), device=graph.device)
     seen = torch.zeros(len(starts), len(graph), dtype=torch.bool, device=graph.device)
-    seen[walkers, starts] = True
-    walker, row = walkers, starts  # the frontier: who stands where
+    ends = starts = starts[:, None]  # where each walk stands
     for _ in range(hops):
-        arrived = torch.zeros_like(seen)
-        for edge in graph.T:
-            arrived[walker, edge[row]] = True
-        walker, row = (arrived & ~seen).nonzero(as_tuple=True)
-        seen |= arrived
-    seen[walkers, starts] = False
-    return seen
+        if ends.shape[1] > len(graph):  # more walks than rows: keep one for each row seen
+            ends = torch.where(seen, torch.arange(len(graph), device=graph.device), starts)
+        ends = graph[ends].flatten(1)
+        seen.scatter_(1, ends, True)
+    return seen.scatter_(1, starts, False)

@@ -5,14 +5,17 @@ import math
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 import torch
 
 from contrastlab.checks import check_count, check_positive
 from contrastlab.data.batch import Split
+from contrastlab.descent import Descent
 from contrastlab.evaluate import frozen
-from contrastlab.methods.base import Method, Report
+from contrastlab.methods.base import Method
+from contrastlab.precision import half_type, training_in
 from contrastlab.randomness import derive_seed, seeded
 from contrastlab.run import History, Run
 from contrastlab.runtime import interrupt_afterwards, pick_device, progress_bar
@@ -37,6 +40,7 @@ def train(
     snapshot: Callable[[Any], Any] | None = None,
     snapshots: int = 12,
     progress: bool = True,
+    mixed_precision: bool = True,
 ) -> History:
     """Train ``method`` in place with AdamW, a short warm-up and a cosine decay.
 
@@ -56,9 +60,11 @@ def train(
         snapshot: Called as ``snapshot(method)``, in evaluation mode and without gradients.
         snapshots: How many calls, from the start to the end. They come more often early on.
         progress: Show a progress bar.
+        mixed_precision: Run image encoders in 16 bits, on a CUDA GPU that is built for it.
 
     Raises:
-        FloatingPointError: The loss or its gradient is not finite.
+        FloatingPointError: The loss or its gradient is not finite. On CUDA, this is noticed
+            some steps later.
     """
     lr = method.learning_rate if lr is None else lr
     batch_size = method.batch_size if batch_size is None else batch_size
@@ -77,20 +83,21 @@ def train(
         method.setup(data, steps)
         if state is not None:  # setup has refilled banks and queues: put the real ones back
             method.load_state_dict(state)
-        optimiser = torch.optim.AdamW([p for p in method.parameters() if p.requires_grad], lr)
-        if run.optimiser is not None:
-            optimiser.load_state_dict(run.optimiser)
+        descent = Descent(method, device, history, run.optimiser)
         method.run = run
 
-    moments = {round(steps * (i / (snapshots - 1)) ** 2) for i in range(snapshots)}
+    shares = [(i / (snapshots - 1)) ** 2 for i in range(snapshots)] if snapshot is not None else [1]
+    moments = {round(steps * share) for share in shares}  # the end is always one
 
     def take_snapshot(done: int) -> None:
         if snapshot is not None and done in moments:
             with frozen(method), seeded(derive_seed(seed, "snapshot"), device):
                 history.snapshots[done] = snapshot(method)
 
-    order = None
-    with progress_bar(type(method).__name__, len(history), steps, progress) as bar:
+    order, dtype = None, half_type(device) if mixed_precision else None
+    bar = progress_bar(type(method).__name__, len(history), steps, progress)
+    with bar, training_in(dtype, method), ExitStack() as afterwards:
+        afterwards.callback(descent.read)  # even after an interrupt, the history is whole
         for step in range(len(history), steps):
             take_snapshot(step)
             epoch, position = divmod(step, len(data) // batch_size)
@@ -104,19 +111,17 @@ def train(
                     method.on_epoch_start(data)
                 batch = data.batch(order[position * batch_size : (position + 1) * batch_size])
 
-                report = method(batch, step / steps)
-                values = _backward(report, optimiser, step)
-                optimiser.param_groups[0]["lr"] = lr * _schedule((step + 0.5) / steps)
-                optimiser.step()
+                descent.step(method(batch, step / steps), lr * schedule((step + 0.5) / steps))
                 method.on_step_end()
 
-                history.append(values)
+                run.optimiser = descent.optimiser.state_dict()
+                if descent.read_is_due or step + 1 in moments:
+                    descent.read()
+                    bar.set_postfix(loss=f"{history['loss'][-1]:.3f}", refresh=False)
                 history.seconds += time.perf_counter() - started
-                run.optimiser = optimiser.state_dict()
-            bar.set_postfix(loss=f"{values['loss']:.3f}", refresh=False)
             bar.update()
     take_snapshot(steps)
-    optimiser.zero_grad()
+    method.zero_grad()
 
     if history.collapsed:
         warnings.warn(
@@ -129,33 +134,11 @@ def train(
     return history
 
 
-def _schedule(progress: float) -> float:
+def schedule(progress: float) -> float:
     """The share of the peak learning rate: a straight climb, then half a cosine."""
     if progress < WARM_UP:
         return progress / WARM_UP
     return (1 + math.cos(math.pi * (progress - WARM_UP) / (1 - WARM_UP))) / 2
-
-
-def _backward(report: Report, optimiser: torch.optim.Optimizer, step: int) -> dict[str, float]:
-    """Compute the gradients, stop before a NaN reaches the weights, and return plain numbers."""
-    loss = report["loss"]
-    if not (isinstance(loss, torch.Tensor) and loss.ndim == 0 and loss.requires_grad):
-        raise ValueError(
-            "loss_fn must return one number, as a tensor that carries a gradient: "
-            f"take a mean, and avoid .item() and .detach(). Got {loss!r:.80}"
-        )
-    optimiser.zero_grad()
-    loss.backward()
-    values = {name: v.item() if isinstance(v, torch.Tensor) else v for name, v in report.items()}
-    gradients = [p.grad for p in optimiser.param_groups[0]["params"] if p.grad is not None]
-    size = torch.nn.utils.get_total_norm(gradients).item()
-    if not (math.isfinite(values["loss"]) and math.isfinite(size)):
-        raise FloatingPointError(
-            f"Training stopped at step {step + 1}: the loss or its gradient is not finite (loss "
-            f"{values['loss']:.3g}, gradient {size:.3g}). The step was not applied. Look for an "
-            "exp that overflows or a log of 0, or try a higher temperature or a lower lr."
-        )
-    return values
 
 
 def _check_arguments(

@@ -2,6 +2,8 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import ks_2samp
+from torchvision.transforms import v2
 
 import contrastlab as cl
 
@@ -48,8 +50,38 @@ def test_crops_stay_inside_and_have_the_stated_area():
     assert 0.29 < area.min() < 0.33 and area.max() > 0.95
 
 
+def test_the_hue_has_a_limit_of_its_own():
+    red = torch.tensor([0.6, 0.4, 0.4])[:, None, None].expand(200, 3, 2, 2)
+    assert (only(jitter=0.8, hue=0.1)(red).argmax(dim=1) == 0).all()
+    assert (only(jitter=0.8)(red).argmax(dim=1) != 0).any()
+    assert repr(cl.Augment()) == "Augment(crop=0.5, flip=0.5, jitter=0.8, grey=0.3)"
+    assert "hue=0.1" in repr(cl.Augment(hue=0.1))
+
+
+def test_views_are_distributed_like_torchvisions(scenes):
+    images = scenes.train[:800].floats()
+    theirs = v2.Compose(
+        [
+            v2.RandomResizedCrop(32, scale=(0.5, 1)),
+            v2.RandomHorizontalFlip(),
+            v2.ColorJitter(0.4, 0.4, 0.4, 0.4),
+            v2.RandomGrayscale(0.3),
+        ]
+    )
+    with cl.seeded(0):
+        expected = torch.stack([theirs(image) for image in images])
+        ours, weaker = cl.Augment()(images), cl.Augment(crop=0.9, jitter=0.2)(images)
+
+    def distance(views):
+        measures = [lambda v: v, lambda v: v.diff().abs(), lambda v: (v - images).abs()]
+        pairs = [(f(views).mean((1, 2, 3)), f(expected).mean((1, 2, 3))) for f in measures]
+        return max(ks_2samp(*pair).statistic for pair in pairs)
+
+    assert distance(ours) < 0.15 < distance(weaker)
+
+
 def test_bad_input_is_named():
-    for setting in [{"crop": 0}, {"flip": 2}, {"jitter": -1}, {"grey": 1.1}]:
+    for setting in [{"crop": 0}, {"flip": 2}, {"jitter": -1}, {"grey": 1.1}, {"hue": 2}]:
         with pytest.raises(ValueError, match=next(iter(setting))):
             cl.Augment(**setting)
     for function in (cl.Augment(), cl.SmallCNN()):

@@ -10,6 +10,7 @@ from helpers import IMAGE_METHODS, same_state, tiny_method
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import contrastlab as cl
+from contrastlab.descent import Descent
 
 RUN = {"steps": 9, "batch_size": 24, "device": "cpu"}  # a little over two epochs
 
@@ -74,6 +75,19 @@ def test_interrupt_save_load_and_resume_equals_an_unbroken_run(small, name, tmp_
         assert same_state(method, unbroken)
 
 
+def test_the_fused_optimiser_takes_plain_adamw_steps(small):
+    ours, plain = tiny_method().double(), tiny_method().double()
+    descent = Descent(ours, torch.device("cpu"), cl.History())
+    optimiser = torch.optim.AdamW(plain.parameters(), 0.01)
+    images = small.train[:16].floats().double()
+    for _ in range(3):
+        descent.step({"loss": cl.nt_xent_loss(*ours.projector(images).chunk(2))}, 0.01)
+        optimiser.zero_grad()
+        cl.nt_xent_loss(*plain.projector(images).chunk(2)).backward()
+        optimiser.step()
+    torch.testing.assert_close(ours.state_dict(), plain.state_dict())
+
+
 def test_a_second_interrupt_acts_at_once(small):
     method = interrupt_at(interrupt_at(tiny_method(), 2), 2)
     with pytest.raises(KeyboardInterrupt):
@@ -121,7 +135,7 @@ def test_data_smaller_than_the_batch_or_with_one_left_over(small, name, size):
     assert len(history) == 3 and all(map(math.isfinite, history["loss"]))
 
 
-@pytest.mark.parametrize("name", ["InvP", "MoCHi", "SPCL"])
+@pytest.mark.parametrize("name", ["InvP", "MoCHi", "SPCL", "evaluation"])
 def test_no_tensor_grows_with_the_square_of_the_data(name):
     class Largest(TorchDispatchMode):
         size = 0
@@ -135,7 +149,11 @@ def test_no_tensor_grows_with_the_square_of_the_data(name):
     for count in (1000, 4000):
         images = torch.randint(256, (count, 3, 4, 4), dtype=torch.uint8)
         with Largest() as largest:
-            cl.train(tiny_method(name), cl.ImageSplit(images), steps=3, device="cpu")
+            split = cl.ImageSplit(images, torch.arange(count) % 2)
+            if name == "evaluation":
+                cl.evaluate_encoder(tiny_method().encoder, cl.ImageData(split, split, split, []))
+            else:
+                cl.train(tiny_method(name), split, steps=3, device="cpu")
         sizes.append(largest.size)
     assert 0 < sizes[1] <= 4 * sizes[0]
 

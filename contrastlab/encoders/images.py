@@ -12,6 +12,8 @@ from contrastlab.randomness import derive_seed, seeded
 class ImageEncoder(nn.Module):
     """Standardise the pixels, then apply ``layers``, which give ``dim`` features."""
 
+    training_dtype: torch.dtype | None = None  # the trainer sets this for mixed precision
+
     def __init__(self, layers: nn.Module, dim: int) -> None:
         super().__init__()
         # With channels last in memory, convolutions run much faster on a CPU.
@@ -22,8 +24,11 @@ class ImageEncoder(nn.Module):
         check_shape("images", images, "N", 3, "H", "W")
         if not images.is_floating_point():
             raise ValueError(f"images must be floats in [0, 1], got {images.dtype}: divide by 255")
-        standardised = (images - 0.5) / 0.25
-        return self.layers(standardised.contiguous(memory_format=torch.channels_last))
+        standardised = ((images - 0.5) / 0.25).contiguous(memory_format=torch.channels_last)
+        if self.training_dtype is None or not self.training:
+            return self.layers(standardised)
+        with torch.autocast(images.device.type, self.training_dtype):
+            return self.layers(standardised).float()
 
 
 class SmallCNN(ImageEncoder):

@@ -93,10 +93,7 @@ class ImageMethod(Method):
         super().__init__()
         check_positive("temperature", temperature)
         if head is None:
-            dim = getattr(encoder, "dim", None)
-            if not isinstance(dim, int):
-                raise ValueError("encoder needs a `dim`, the length of its features; or pass head")
-            head = projection_head(dim, out_dim, seed=seed)
+            head = projection_head(_feature_length(encoder), out_dim, seed=seed)
         self.encoder, self.head, self.augment = encoder, head, augment
         self.temperature, self.loss_fn = temperature, loss_fn
 
@@ -120,8 +117,12 @@ def in_chunks(data: Split) -> Iterator[Tensor]:
 
 def linear_head(encoder: nn.Module, outputs: int, *, seed: int = 0) -> nn.Linear:
     """One linear layer on the encoder's features, for a method with a second task."""
+    with seeded(derive_seed(seed, "linear head", outputs)):
+        return nn.Linear(_feature_length(encoder), outputs)
+
+
+def _feature_length(encoder: nn.Module) -> int:
     dim = getattr(encoder, "dim", None)
     if not isinstance(dim, int):
-        raise ValueError("encoder needs a `dim`, the length of its features")
-    with seeded(derive_seed(seed, "linear head", outputs)):
-        return nn.Linear(dim, outputs)
+        raise ValueError("encoder needs a `dim`, the length of its features, to be given a head")
+    return dim

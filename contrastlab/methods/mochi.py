@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from contrastlab.checks import check_count, check_fraction, check_pair, check_positive, check_shape
 from contrastlab.data.batch import Batch
 from contrastlab.methods.base import ImageOptions, LossFn, Report
-from contrastlab.methods.moco import MoCo, info_nce_loss
+from contrastlab.methods.moco import MoCo
 from contrastlab.sphere import spread, unit_rows
 
 
@@ -154,9 +154,10 @@ class MoCHi(MoCo):
         mixes = draw_mixes(q, n_hard=self.n_hard, n_pair=n_pair, n_query=n_query)
         synthetic = mochi_negatives(q, self.queue, mixes, n_hard=self.n_hard)
         cosines = _cosines(q.detach(), k, self.queue, synthetic)
+        plain_logits = cosines[:, : 1 + len(self.queue)] / self.temperature
         return {
             "loss": self.loss_fn(q, k, self.queue, synthetic, temperature=self.temperature),
-            "plain_loss": info_nce_loss(q.detach(), k, self.queue, temperature=self.temperature),
+            "plain_loss": -plain_logits.log_softmax(dim=1)[:, 0].mean(),
             "accuracy": (cosines[:, 0] > cosines[:, 1:].amax(dim=1)).float().mean(),
             "chance": math.log(cosines.shape[1]),
             "spread": spread(q),

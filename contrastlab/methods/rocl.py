@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from contrastlab import poincare
-from contrastlab.attacks import check_epsilon, pgd_attack
+from contrastlab.attacks import check_epsilon, climb
 from contrastlab.checks import check_count, check_not_negative, check_pair, check_positive
 from contrastlab.data.batch import Batch
 from contrastlab.evaluate import frozen
@@ -114,7 +114,7 @@ class RoCL(ImageMethod):
         """Change the ``first`` views so that they are hard to match with the ``second``."""
         with frozen(self):
             target = self.projector(second)
-        return pgd_attack(
+        return climb(
             self.projector,
             first,
             lambda z: self.pair_loss(z, target, temperature=self.temperature, **self.geometry),

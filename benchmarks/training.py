@@ -1,0 +1,112 @@
+"""How fast SimCLR trains: against lightly, against the limit, and with other choices."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from lightly_pipeline import BATCH, CORES, SHARES, Pipeline
+from timing import Contender, interleave, now, repeated, report, run_parts, summary
+from torch import nn
+
+import contrastlab as cl
+from contrastlab.precision import half_type, training_in
+from contrastlab.runtime import pick_device
+
+
+def through_train(encoder: nn.Module, split: cl.ImageSplit, steps: int) -> Contender:
+    """The whole call, with its setting up."""
+    method = cl.SimCLR(encoder)
+
+    def run() -> float:
+        started = now()
+        cl.train(method, split, steps=steps, batch_size=BATCH, progress=False)
+        return (now() - started) / steps
+
+    return run
+
+
+def fixed_batch(
+    encoder: cl.SmallCNN | cl.ResNet18,
+    split: cl.ImageSplit,
+    steps: int,
+    *,
+    batch: int = BATCH,
+    fused: bool = True,
+    layout: torch.memory_format = torch.channels_last,
+) -> Contender:
+    """The limit: forward, loss, backward and update, on views that were made beforehand."""
+    device = pick_device()
+    method = cl.SimCLR(encoder).to(device)
+    views = method.augment(split[:batch].floats().to(device).repeat(2, 1, 1, 1))
+    network = method.projector
+    if layout != torch.channels_last:  # go round the encoder's own conversion
+        network = nn.Sequential(encoder.layers, method.head)
+        network.to(memory_format=layout)  # type: ignore[call-overload]
+    optimiser = torch.optim.AdamW(method.parameters(), method.learning_rate, fused=fused)
+
+    def step() -> None:
+        optimiser.zero_grad()
+        with training_in(half_type(device), network):
+            z = network(views)
+        cl.nt_xent_loss(*z.chunk(2)).backward()
+        optimiser.step()
+
+    run = repeated(step, max(1, steps * BATCH // batch))
+    return lambda: run() * BATCH / batch  # the time for BATCH images
+
+
+def race(
+    encoder: Callable[[], cl.SmallCNN | cl.ResNet18],
+    steps: int,
+    shares: list[tuple[int, int]],
+    rounds: int,
+) -> None:
+    split = cl.load_images().train
+    contenders = {
+        "a fixed batch": fixed_batch(encoder(), split, steps),
+        "cl.train": through_train(encoder(), split, steps),
+    }
+    pipeline = Pipeline(cl.SimCLR(encoder()), split)
+    for share in shares:
+        name = "lightly, workers: {}, threads: {}".format(*share)
+        contenders[name] = partial(pipeline.seconds_a_step, steps, *share)
+    report(encoder.__name__, interleave(contenders, rounds), "cl.train", BATCH)
+
+
+def small_cnn(rounds: int) -> None:
+    race(cl.SmallCNN, 16, SHARES, rounds)
+
+
+def resnet(rounds: int) -> None:
+    """On a CPU, a step takes seconds and needs every core, so it gets fewer turns."""
+    if pick_device().type == "cpu":
+        race(cl.ResNet18, 1, [(0, CORES), (1, CORES)], max(1, rounds // 3))
+    else:
+        race(cl.ResNet18, 40, SHARES, rounds)
+
+
+def choices(rounds: int) -> None:
+    """Undo each of our choices in turn, on a fixed batch."""
+    limit = partial(fixed_batch, split=cl.load_images().train, steps=8)
+    contenders = {
+        "as it is": limit(cl.SmallCNN()),
+        "channels first": limit(cl.SmallCNN(), layout=torch.contiguous_format),
+        "AdamW not fused": limit(cl.SmallCNN(), fused=False),
+        **{f"batch {size}": limit(cl.SmallCNN(), batch=size) for size in (32, 64, 256, 512)},
+    }
+    report("SmallCNN on a fixed batch", interleave(contenders, rounds), "as it is", BATCH)
+
+
+def importing(rounds: int) -> None:
+    code = (
+        "import time, torch; started = time.perf_counter(); import contrastlab; "
+        "print(time.perf_counter() - started)"
+    )
+    added = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(rounds)]
+    print(f"\nImporting contrastlab after torch takes {summary(added)} s.")
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, {part.__name__: part for part in (small_cnn, resnet, choices, importing)})

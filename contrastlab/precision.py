@@ -1,0 +1,36 @@
+"""Mixed precision: 16-bit convolutions, on the GPUs that have circuits for them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import nn
+
+from contrastlab.encoders.images import ImageEncoder
+
+
+def half_type(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that ``device`` is built for, if any. Imitating one is slower than none."""
+    if device.type != "cuda":
+        return None
+    generation, _ = torch.cuda.get_device_capability(device)
+    if generation >= 8:  # the A100, the L4 and later
+        return torch.bfloat16
+    return torch.float16 if generation == 7 else None  # Colab's free T4 is a 7
+
+
+@contextmanager
+def training_in(dtype: torch.dtype | None, network: nn.Module) -> Iterator[None]:
+    """For a block, let the network's image encoders train in ``dtype``. None changes nothing.
+
+    Weights, views, heads and losses stay in float32. So does every pass in evaluation mode,
+    since an attack needs gradients that have not been rounded to zero.
+    """
+    encoders = [part for part in network.modules() if isinstance(part, ImageEncoder)]
+    for encoder in encoders:
+        encoder.training_dtype = dtype
+    try:
+        yield
+    finally:
+        for encoder in encoders:
+            encoder.training_dtype = None

@@ -1,0 +1,140 @@
+"""A stand-in for a GPU. Tensors stay on the CPU, but are held to the rules of a second device.
+
+It catches tensors from two devices in one operation, and lists what would make a GPU wait.
+It says nothing of a real GPU's speed, memory or kernels.
+"""
+
+import sys
+
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
+
+import contrastlab as cl
+
+DEVICE, CPU = torch.device("xpu", 0), torch.device("cpu")  # a name that no library treats apart
+READS = {"item", "tolist", "__bool__", "__int__", "__float__", "__index__", "__format__", "equal"}
+UNKNOWN_SIZE = {"nonzero", "unique", "masked_select", "bincount"}
+MAY_MIX = {"copy_", "__set__", "_has_compatible_shallow_copy_type", "module_load"}
+INDEXING = {"__getitem__", "__setitem__"}
+
+
+def tensors_in(value):
+    return [leaf for leaf in tree_leaves(value) if isinstance(leaf, torch.Tensor)]
+
+
+def on_gpu(tensor):
+    return getattr(tensor.untyped_storage(), "on_gpu", False)
+
+
+def place(value):
+    for tensor in tensors_in(value):
+        tensor.untyped_storage().on_gpu = True
+    return value
+
+
+class PretendGPU(TorchFunctionMode):
+    def __init__(self):
+        super().__init__()
+        self.waits = []
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        name, kwargs = function.__name__, dict(kwargs or {})
+        if name == "_parse_to":
+            return function(*args, **kwargs)
+        if name in ("to", "cpu"):
+            return self.move(name, *args, **kwargs)
+        inputs = tensors_in((args, kwargs))
+        there = any(map(on_gpu, inputs))
+        if name == "__get__" and function.__self__.__name__ in ("device", "is_cpu"):
+            answers = {"device": DEVICE if there else CPU, "is_cpu": not there}
+            return answers[function.__self__.__name__]
+        if there:
+            self.check(name, args, inputs)
+        if kwargs.get("device") is not None:
+            there = torch.device(kwargs["device"]).type == DEVICE.type
+            kwargs["device"] = CPU if there else kwargs["device"]
+        if there and name in ("tensor", "new_tensor"):
+            self.waits.append(name)
+        result = function(*args, **kwargs)
+        return place(result) if there else result
+
+    def check(self, name, args, inputs):
+        if name in ("numpy", "__array__"):
+            raise TypeError("a tensor on the GPU cannot become a NumPy array")
+        indices = tensors_in(args[1]) if name in INDEXING else []
+        stray = [t for t in inputs if t.ndim and not on_gpu(t)]
+        allowed = name in MAY_MIX or all(any(t is index for index in indices) for t in stray)
+        if not allowed:
+            raise RuntimeError(f"{name} got tensors from two devices")
+        if stray or name in READS | UNKNOWN_SIZE or any(t.dtype == torch.bool for t in indices):
+            self.waits.append(name)
+
+    def move(self, name, tensor, *args, **kwargs):
+        kwargs.pop("copy", None)
+        device, dtype, _, layout = torch._C._nn._parse_to(*args, **kwargs)
+        there = on_gpu(tensor)
+        if name == "cpu" or device is not None:
+            there = name == "to" and device.type == DEVICE.type
+        if args and isinstance(args[0], torch.Tensor):
+            there = on_gpu(args[0])
+        moves = there != on_gpu(tensor)
+        self.waits += [name] * moves
+        layout = layout or torch.preserve_format
+        result = tensor.to(dtype or tensor.dtype, copy=moves, memory_format=layout)
+        return place(result) if there else result
+
+
+class Scaler(torch.GradScaler):
+    """PyTorch's own scaler and optimiser are trusted, and run as on a CPU."""
+
+    def __init__(self, device, *args, **kwargs):
+        super().__init__("cpu", *args, **kwargs)
+
+    def __getattribute__(self, name):
+        found = super().__getattribute__(name)
+        if name not in ("scale", "step", "update", "get_scale"):
+            return found
+
+        def unwatched(*args):
+            with torch._C.DisableTorchFunction():
+                return found(*args)
+
+        return unwatched
+
+
+def plug_in(patch):
+    """Make the package choose the stand-in, and treat it as CUDA. Enter the mode returned."""
+    seeded = cl.seeded
+    replacements = {
+        "pick_device": lambda device=None: DEVICE if device is None else torch.device(device),
+        "runs_ahead": lambda device: device == DEVICE,
+        "seeded": lambda seed, device=CPU: seeded(seed),
+    }
+    for module in [m for name, m in sys.modules.items() if name.startswith("contrastlab")]:
+        for name in replacements.keys() & vars(module).keys():
+            patch.setattr(module, name, replacements[name])
+    patch.setattr(torch, "GradScaler", Scaler)
+    return PretendGPU()
+
+
+def shrink_the_gpu_preset(patch):
+    """Generated pictures for CIFAR-10, two steps a run, and the smallest BERT.
+
+    ResNet-18 keeps all its layers, but its first takes strides of 8.
+    """
+    scenes, encoder = cl.load_images(), cl.Preset.encoder
+    parts = {"train": scenes.train[:600], "test": scenes.test[:120]}
+    parts = {name: (split.images, split.labels) for name, split in parts.items()}
+    names = "airplane automobile bird cat deer dog frog horse ship truck"
+
+    def striding(preset, seed):
+        network = encoder(preset, seed)
+        network.layers.conv1.stride = (8, 8)
+        return network
+
+    patch.setattr("contrastlab.data.images._download_cifar10", lambda size: (parts, names.split()))
+    patch.setattr(cl.Preset, "encoder", striding)
+    patch.setattr(cl.Preset, "steps", lambda preset, laptop: 2)
+    patch.setattr(cl.Preset, "map_kind", "pca")
+    patch.setattr(cl.Preset, "language_model", cl.Preset("smoke").language_model)
