@@ -5,12 +5,14 @@ CHAPTERS ?= $(basename $(notdir $(sort $(wildcard chapters/*.ipynb))))
 SOURCES ?= assignments
 SUBMISSIONS ?= submissions
 BRANCH ?= main
+CIFAR10 ?= cifar10
 BIN := .venv/bin
 READY := .venv/.ready
 COMPILED := .venv/.compiled
+RIVALS := .venv/.rivals
 
-.PHONY: book test lab verify chapters lint assignments grade figures own-copy
-.PHONY: test-browser test-install test-learning test-coursework
+.PHONY: book test lab verify chapters lint assignments grade figures own-copy bench bench-cifar10
+.PHONY: test-browser test-install test-learning test-coursework test-fresh test-gpu-preset test-bench
 
 book: $(READY)
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going --quiet
@@ -44,6 +46,16 @@ own-copy: $(READY)
 	$(if $(filter undefined,$(origin URL)),$(error Give your repository's address: make own-copy URL=...))
 	@$(BIN)/python scripts/set_repository.py "$(URL)" --branch "$(BRANCH)"
 
+# Keep the cores free while these two run.
+bench: $(RIVALS)
+	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/augmentation.py
+	$(BIN)/python benchmarks/methods.py --rounds 5
+	$(BIN)/python benchmarks/scaling.py
+
+bench-cifar10: $(RIVALS)
+	$(BIN)/python benchmarks/photographs.py --data "$(CIFAR10)"
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -52,8 +64,15 @@ lint: $(READY)
 test-browser: book
 	$(BIN)/python -m pytest -q tests -m browser
 
-test-install test-learning test-coursework: test-%: $(READY)
-	$(BIN)/python -m pytest -q tests -m $*
+test-install test-learning test-coursework test-fresh test-gpu-preset: test-%: $(READY)
+	$(BIN)/python -m pytest -q tests -m $(subst -,_,$*)
+
+test-bench: $(RIVALS)
+	$(BIN)/python -m pytest -q tests -m bench
+
+$(RIVALS): $(READY) benchmarks/requirements.txt
+	$(BIN)/python -m pip install --disable-pip-version-check -r benchmarks/requirements.txt
+	touch $@
 
 # UMAP compiles itself on first use, and keeps the result. Better now than inside a chapter.
 $(COMPILED): $(READY)

@@ -64,7 +64,7 @@ def run_parts(description: str | None, parts: Mapping[str, Callable[[int], None]
     """A command line for a benchmark whose parts each take a number of rounds."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error(f"--rounds must be at least 1, got {arguments.rounds}")

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -13,6 +12,10 @@ from torch import nn
 import contrastlab as cl
 from contrastlab.precision import half_type, training_in
 from contrastlab.runtime import pick_device
+
+
+Builder = type[cl.SmallCNN] | type[cl.ResNet18]
+Share = tuple[int, int]
 
 
 def through_train(encoder: nn.Module, split: cl.ImageSplit, steps: int) -> Contender:
@@ -57,17 +60,11 @@ def fixed_batch(
     return lambda: run() * BATCH / batch  # the time for BATCH images
 
 
-def race(
-    encoder: Callable[[], cl.SmallCNN | cl.ResNet18],
-    steps: int,
-    shares: list[tuple[int, int]],
-    rounds: int,
-) -> None:
+def race(encoder: Builder, steps: int, rounds: int, shares: list[Share], *, limit: bool) -> None:
+    """cl.train against lightly with each share of the cores, and perhaps against the limit."""
     split = cl.load_images().train
-    contenders = {
-        "a fixed batch": fixed_batch(encoder(), split, steps),
-        "cl.train": through_train(encoder(), split, steps),
-    }
+    contenders = {"a fixed batch": fixed_batch(encoder(), split, steps)} if limit else {}
+    contenders["cl.train"] = through_train(encoder(), split, steps)
     pipeline = Pipeline(cl.SimCLR(encoder()), split)
     for share in shares:
         name = "lightly, workers: {}, threads: {}".format(*share)
@@ -76,15 +73,17 @@ def race(
 
 
 def small_cnn(rounds: int) -> None:
-    race(cl.SmallCNN, 16, SHARES, rounds)
+    """The gap to the limit is small, so it needs many quick turns, with no loader in between."""
+    race(cl.SmallCNN, 12, 4 * rounds, [], limit=True)
+    race(cl.SmallCNN, 16, rounds, SHARES, limit=False)
 
 
 def resnet(rounds: int) -> None:
     """On a CPU, a step takes seconds and needs every core, so it gets fewer turns."""
     if pick_device().type == "cpu":
-        race(cl.ResNet18, 1, [(0, CORES), (1, CORES)], max(1, rounds // 3))
+        race(cl.ResNet18, 1, max(1, rounds // 3), [(0, CORES), (1, CORES)], limit=True)
     else:
-        race(cl.ResNet18, 40, SHARES, rounds)
+        race(cl.ResNet18, 40, rounds, SHARES, limit=True)
 
 
 def choices(rounds: int) -> None:

@@ -85,7 +85,7 @@ class Augment:
         mean_grey = to_grey @ pixels.mean(dim=2, keepdim=True)
         offset = brightness * (1 - contrast) * mean_grey
         pixels = torch.baddbmm(offset, brightness * contrast * matrix, pixels)
-        return pixels.clamp(0, 1).view(images.shape)
+        return pixels.clamp_(0, 1).view(images.shape)
 
 
 def _resampler(size: int, scale: Tensor, centre: Tensor) -> Tensor:
@@ -95,7 +95,8 @@ def _resampler(size: int, scale: Tensor, centre: Tensor) -> Tensor:
     """
     pixel, middle = torch.arange(size, dtype=scale.dtype, device=scale.device), (size - 1) / 2
     place = middle + scale[:, None] * (pixel - middle) + centre[:, None] * (size / 2)
-    return (1 - (place.clamp(0, size - 1)[:, :, None] - pixel).abs()).clamp(min=0)
+    distance = (place.clamp(0, size - 1)[:, :, None] - pixel).abs_()
+    return distance.neg_().add_(1).relu_()  # max(1 - distance, 0), with no new tensors
 
 
 @cache  # copying numbers to a GPU in every step would make it wait

@@ -4,19 +4,21 @@ The file is saved after every run. Start the script again and it carries on from
 if the chapter is up to date, it does nothing.
 """
 
+import itertools
 import json
 import os
 from pathlib import Path
 from typing import Any
 
 import notebooks
+import numpy as np
 from nbformat import NotebookNode
 
 from contrastlab.results.machine import describe_machine
 from contrastlab.results.stored import VERSION
 from contrastlab.saving import replacing
 
-SEEDS = (0, 1, 2)
+SEEDS = (0, 1, 2)  # a chapter that wants more sets STORED_SEEDS to their number
 
 
 def measure(cells: list[NotebookNode], path: Path, *, afresh: bool = False) -> None:
@@ -34,16 +36,24 @@ def measure(cells: list[NotebookNode], path: Path, *, afresh: bool = False) -> N
         with replacing(path) as scratch:
             scratch.write_text(json.dumps(stored, indent=1, allow_nan=False) + "\n")
 
-    def keep(job: str, seed: int, results: dict[str, dict[str, float]]) -> None:
+    def keep(job: str, seed: int, results: dict[str, dict[str, Any]]) -> None:
         for name, values in results.items():
-            rounded = {metric: round(float(value), 5) for metric, value in values.items()}
+            arrays = {key: v for key, v in values.items() if isinstance(v, np.ndarray) and v.ndim}
+            for key, array in arrays.items():  # as text, or each number would get its own line
+                stored.setdefault("arrays", {}).setdefault(name, {})[key] = json.dumps(
+                    array.astype(float).round(2).tolist(), separators=(",", ":"), allow_nan=False
+                )
+            rounded = {key: round(float(v), 5) for key, v in values.items() if key not in arrays}
             stored["runs"].setdefault(name, {})[str(seed)] = rounded
         done.append(job)
         save()
         print(f"{path.stem}: stored {job}", flush=True)
 
-    for seed in SEEDS:
-        scope: dict[str, Any] = {"__name__": "__main__"}
+    scope: dict[str, Any] = {}
+    for seed in itertools.count():
+        if seed >= scope.get("STORED_SEEDS", len(SEEDS)):
+            break
+        scope = {"__name__": "__main__"}
         for number, cell in enumerate(cells):
             job, tags = f"seed {seed}, cell {number}", notebooks.tags(cell)
             if job in done:

@@ -49,7 +49,8 @@ def code_hash(cells: list[NotebookNode]) -> str:
 def output_stamp(name: str, notebook: NotebookNode) -> dict[str, str]:
     """What a notebook's stored outputs depend on: all its code, and its stored results."""
     results = json.loads((RESULTS / f"{name}.json").read_bytes())
-    return {"code_hash": code_hash(code_cells(notebook)), "results_hash": _digest(results["runs"])}
+    shown = [results["runs"], results["arrays"]] if "arrays" in results else results["runs"]
+    return {"code_hash": code_hash(code_cells(notebook)), "results_hash": _digest(shown)}
 
 
 def _outline(node: object) -> object:

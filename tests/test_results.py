@@ -99,3 +99,18 @@ def test_measuring_resumes_after_a_crash_and_restarts_after_an_edit(tmp_path, mo
     cells[2].source += "\nchanged = True"
     measure.measure(cells, path)
     assert len(calls) == 12
+
+
+def test_a_chapter_can_store_more_seeds_and_an_array(tmp_path, monkeypatch):
+    sources = {
+        "settings": "SEED = 0",
+        "experiment": "import numpy as np, contrastlab as cl\nSTORED_SEEDS = 5\n"
+        "chapter = cl.Chapter('x')\nextra = {} if SEED else {'map': np.eye(2) / 3}\n"
+        "chapter.add_variant('v', dict, linear=SEED, **extra)",
+    }
+    cells = [new_code_cell(code, metadata={"tags": [tag]}) for tag, code in sources.items()]
+    measure.measure(cells, tmp_path / "x.json")
+    monkeypatch.setattr("contrastlab.results.stored.FOLDER", tmp_path)
+    stored = cl.load_results("x")
+    assert stored.values("v") == [0, 1, 2, 3, 4] and list(stored.runs["v"]["0"]) == ["linear"]
+    assert stored.arrays["v"]["map"].tolist() == [[0.33, 0], [0, 0.33]]

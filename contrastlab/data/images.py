@@ -55,7 +55,7 @@ class ImageSplit:
 
     def floats(self) -> Tensor:
         """All the images as floats in [0, 1], which is what encoders take."""
-        return self.images.float() / 255
+        return self.images.float().div_(255)
 
     def batch(self, ids: Tensor) -> Batch:
         """The images at these positions, as floats in [0, 1]."""

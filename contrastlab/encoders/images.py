@@ -31,6 +31,13 @@ class ImageEncoder(nn.Module):
             return self.layers(standardised).float()
 
 
+class AveragePool(nn.Module):
+    """N x C x H x W to N x C. Unlike PyTorch's pooling, it keeps the gradient channels last."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps.permute(0, 2, 3, 1).mean(dim=(1, 2))
+
+
 class SmallCNN(ImageEncoder):
     """A stack of 3 x 3 convolutions with batch norm, averaged over the image.
 
@@ -59,7 +66,7 @@ class SmallCNN(ImageEncoder):
                 convolution = nn.Conv2d(channels, width, 3, stride, padding=1, bias=False)
                 layers += [convolution, nn.BatchNorm2d(width), nn.ReLU(inplace=True)]
                 channels = width
-        super().__init__(nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten()), channels)
+        super().__init__(nn.Sequential(*layers, AveragePool()), channels)
 
 
 class ResNet18(ImageEncoder):

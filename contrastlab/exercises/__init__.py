@@ -1,5 +1,6 @@
 """Checkers for the chapters' exercises. Each runs your function and names the likely mistake."""
 
+from contrastlab.exercises.comparison import check_paired_margin
 from contrastlab.exercises.cpc import check_causality_test, check_cpc_loss
 from contrastlab.exercises.csi import check_shifted_batch
 from contrastlab.exercises.dcl import check_debiased_mean, check_oracle
@@ -28,6 +29,7 @@ __all__ = [
     "check_oracle",
     "check_outlier_scores",
     "check_pair_mixes",
+    "check_paired_margin",
     "check_pgd_step",
     "check_reachable",
     "check_shifted_batch",

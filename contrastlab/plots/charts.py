@@ -48,7 +48,7 @@ def loss(histories: History | Mapping[str, History], *, ax: Axes | None = None) 
         colour = colour if len(chances) > 1 else GREY
         ax.plot(steps, np.full(50, chance), ":", color=colour, label=f"chance ({chance:.2f})")
     ax.set_ylim(bottom=min(0, ax.get_ylim()[0]))
-    ax.legend()
+    ax.legend(frameon=True, edgecolor="white", framealpha=1)  # a chance line may pass behind it
     return figure
 
 

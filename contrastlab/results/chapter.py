@@ -35,7 +35,7 @@ class Chapter:
         check_count("seed", seed, minimum=0)
         self.name, self.preset, self.seed = name, Preset(preset), seed
         self.results: dict[str, dict[str, float]] = {}
-        self.variants: dict[str, Callable[[], Mapping[str, float]]] = {}
+        self.variants: dict[str, Callable[[], Mapping[str, Any]]] = {}
         self.claims: dict[str, bool] = {}
         self._started = time.perf_counter()
 
@@ -49,7 +49,7 @@ class Chapter:
         self.results[name] = {metric: float(value) for metric, value in values.items()}
 
     def add_variant(
-        self, name: str, run: Callable[..., Mapping[str, float]], *args: Any, **kwargs: Any
+        self, name: str, run: Callable[..., Mapping[str, Any]], *args: Any, **kwargs: Any
     ) -> None:
         """Define a run that is stored but not made live. ``variants[name]()`` makes it."""
         self.variants[name] = partial(run, *args, **kwargs)

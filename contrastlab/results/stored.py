@@ -1,10 +1,12 @@
 """Read the measurements that scripts/measure.py stores for each chapter."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
+
+import numpy as np
 
 from contrastlab.checks import check_choice
 from contrastlab.results.table import Table, format_value
@@ -21,11 +23,13 @@ class StoredResults:
         runs: ``runs[name][seed][metric]``, with the seed as text.
         machine: The hardware and library versions that made them.
         code_hash: A hash of the notebook cells that define the experiment.
+        arrays: ``arrays[name][key]``, for what is more than one number, such as a map.
     """
 
     runs: dict[str, dict[str, dict[str, float]]]
     machine: dict[str, Any]
     code_hash: str
+    arrays: dict[str, dict[str, np.ndarray]] = field(default_factory=dict, compare=False)
 
     def values(self, name: str, metric: str = "linear") -> list[float]:
         """One value per seed, in order of seed."""
@@ -87,6 +91,10 @@ def load_results(chapter: str) -> StoredResults:
         stored = json.loads(path.read_bytes())
         if stored["version"] != VERSION:
             raise ValueError(f"format version {stored['version']} needs a newer contrastlab")
-        return StoredResults(stored["runs"], stored["machine"], stored["code_hash"])
+        arrays = {
+            name: {key: np.array(json.loads(text)) for key, text in texts.items()}
+            for name, texts in stored.get("arrays", {}).items()
+        }
+        return StoredResults(stored["runs"], stored["machine"], stored["code_hash"], arrays)
     except (ValueError, LookupError, TypeError) as error:
         raise ValueError(f"Cannot read the stored results in {path}: {error!r}") from error
