@@ -50,7 +50,7 @@ own-copy: $(READY)
 bench: $(RIVALS)
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/augmentation.py
-	$(BIN)/python benchmarks/methods.py --rounds 5
+	$(BIN)/python benchmarks/methods.py
 	$(BIN)/python benchmarks/scaling.py
 
 bench-cifar10: $(RIVALS)

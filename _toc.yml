@@ -22,6 +22,7 @@ parts:
       - file: chapters/11_robust_hcl
   - caption: Your turn
     chapters:
+      - file: chapters/12_comparison
       - file: chapters/13_clinic
       - file: chapters/14_own_data
   - caption: Teaching

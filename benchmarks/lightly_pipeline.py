@@ -92,7 +92,7 @@ class Pipeline:
     def seconds_a_step(self, steps: int, workers: int, threads: int) -> float:
         """Starting and stopping the workers is left out, as a long run would not notice it."""
         with self.batches(workers, threads) as batches:
-            next(batches)
+            self.step(next(batches))  # the first step after a fork is slow for everyone
             started = now()
             for _ in range(steps):
                 self.step(next(batches))

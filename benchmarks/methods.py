@@ -1,12 +1,12 @@
 """What a step of each image method costs, with its share of the work done once an epoch."""
 
+import warnings
 from typing import Any
 
 from timing import Contender, interleave, now, report, run_parts
 
 import contrastlab as cl
 
-STEPS = 12
 # Each at its defaults, but past any warm-up in which it would do less.
 METHODS: dict[str, dict[str, Any]] = {
     **{name: {} for name in ("SimCLR", "MoCo", "SupCon", "DCL", "SPCL", "CSI", "HCL")},
@@ -14,7 +14,7 @@ METHODS: dict[str, dict[str, Any]] = {
 }
 
 
-def step_of(name: str, split: cl.ImageSplit) -> Contender:
+def step_of(name: str, split: cl.ImageSplit, count: int) -> Contender:
     method = getattr(cl, name)(cl.SmallCNN(), **METHODS[name])
     start_epoch, epoch_seconds = method.on_epoch_start, 0.0
 
@@ -25,8 +25,8 @@ def step_of(name: str, split: cl.ImageSplit) -> Contender:
         epoch_seconds = now() - started
 
     def run() -> float:
-        seconds = cl.train(method, split, steps=STEPS, progress=False).seconds
-        return (seconds - epoch_seconds) / STEPS + epoch_seconds / (len(split) // method.batch_size)
+        seconds = cl.train(method, split, steps=count, progress=False).seconds
+        return (seconds - epoch_seconds) / count + epoch_seconds / (len(split) // method.batch_size)
 
     method.on_epoch_start = timed_start
     return run
@@ -34,10 +34,17 @@ def step_of(name: str, split: cl.ImageSplit) -> Contender:
 
 def steps(rounds: int) -> None:
     split = cl.load_images().train
-    seconds = interleave({name: step_of(name, split) for name in METHODS}, rounds)
-    report("a step on the scenes", seconds, "SimCLR")
-    report("mixing negatives", {name: seconds[name] for name in ("MoCo", "MoCHi")}, "MoCo")
+    contenders = {name: step_of(name, split, 20) for name in METHODS}
+    report("a step on the scenes", interleave(contenders, rounds), "SimCLR")
+
+
+def mixing(rounds: int) -> None:
+    """MoCHi against MoCo. The gap is small, so it needs many quick turns."""
+    split = cl.load_images().train
+    contenders = {name: step_of(name, split, 10) for name in ("MoCo", "MoCHi")}
+    report("mixing negatives", interleave(contenders, 4 * rounds), "MoCo")
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, {"steps": steps})
+    warnings.simplefilter("ignore", cl.CollapseWarning)  # so few steps are for timing only
+    run_parts(__doc__, {"steps": steps, "mixing": mixing})

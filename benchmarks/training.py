@@ -13,7 +13,6 @@ import contrastlab as cl
 from contrastlab.precision import half_type, training_in
 from contrastlab.runtime import pick_device
 
-
 Builder = type[cl.SmallCNN] | type[cl.ResNet18]
 Share = tuple[int, int]
 
@@ -23,6 +22,7 @@ def through_train(encoder: nn.Module, split: cl.ImageSplit, steps: int) -> Conte
     method = cl.SimCLR(encoder)
 
     def run() -> float:
+        cl.train(method, split, steps=1, batch_size=BATCH, progress=False)  # as lightly gets
         started = now()
         cl.train(method, split, steps=steps, batch_size=BATCH, progress=False)
         return (now() - started) / steps
@@ -75,7 +75,7 @@ def race(encoder: Builder, steps: int, rounds: int, shares: list[Share], *, limi
 def small_cnn(rounds: int) -> None:
     """The gap to the limit is small, so it needs many quick turns, with no loader in between."""
     race(cl.SmallCNN, 12, 4 * rounds, [], limit=True)
-    race(cl.SmallCNN, 16, rounds, SHARES, limit=False)
+    race(cl.SmallCNN, 24, rounds, SHARES, limit=False)
 
 
 def resnet(rounds: int) -> None:

@@ -124,7 +124,7 @@ def shrink_the_gpu_preset(patch):
     ResNet-18 keeps all its layers, but its first takes strides of 8.
     """
     scenes, encoder = cl.load_images(), cl.Preset.encoder
-    parts = {"train": scenes.train[:600], "test": scenes.test[:120]}
+    parts = {"train": scenes.train[:600], "val": scenes.val[:128], "test": scenes.test[:256]}
     parts = {name: (split.images, split.labels) for name, split in parts.items()}
     names = "airplane automobile bird cat deer dog frog horse ship truck"
 

@@ -26,4 +26,6 @@ def check_paired_margin(answer: Function) -> Verdict:
             lambda a, b: right(a, b) * len(a) ** 0.5
         ),
     }
-    return judge(answer, right, [tuple(random_rows(2, n)) for n in (5, 3)], mistakes, gradients=False)
+    return judge(
+        answer, right, [tuple(random_rows(2, n)) for n in (5, 3)], mistakes, gradients=False
+    )

@@ -65,10 +65,13 @@ def mochi_negatives(q: Tensor, queue: Tensor, mixes: Mixes, *, n_hard: int = 64)
     def parents(ranks: Tensor) -> Tensor:
         return nn.functional.embedding(hardest.gather(1, ranks), queue)
 
-    first, second = map(parents, mixes.pair_ranks.unbind(dim=2))
-    pair_mixes = second.lerp(first, mixes.alpha[..., None].to(q.dtype))
-    query_mixes = parents(mixes.query_ranks).lerp(q[:, None], mixes.beta[..., None].to(q.dtype))
-    return unit_rows(torch.cat([pair_mixes, query_mixes], dim=1))
+    # Each mix starts as one parent and moves toward the other, in place: copies cost the most.
+    first, second = mixes.pair_ranks.unbind(dim=2)
+    mixed = parents(torch.cat([second, mixes.query_ranks], dim=1))
+    pair_mixes, query_mixes = mixed.tensor_split([first.shape[1]], dim=1)
+    pair_mixes.lerp_(parents(first), mixes.alpha[..., None].to(q.dtype))
+    query_mixes.lerp_(q[:, None], mixes.beta[..., None].to(q.dtype))
+    return nn.functional.normalize(mixed, dim=2, out=mixed)
 
 
 def mochi_loss(
