@@ -115,6 +115,13 @@ def plug_in(patch):
         for name in replacements.keys() & vars(module).keys():
             patch.setattr(module, name, replacements[name])
     patch.setattr(torch, "GradScaler", Scaler)
+    load = cl.SentenceEncoder.__init__
+
+    def load_unwatched(*args, **kwargs):  # under the stand-in, loading leaves buffers empty
+        with torch.overrides._pop_mode_temporarily():
+            load(*args, **kwargs)
+
+    patch.setattr(cl.SentenceEncoder, "__init__", load_unwatched)
     return PretendGPU()
 
 
@@ -124,7 +131,7 @@ def shrink_the_gpu_preset(patch):
     ResNet-18 keeps all its layers, but its first takes strides of 8.
     """
     scenes, encoder = cl.load_images(), cl.Preset.encoder
-    parts = {"train": scenes.train[:600], "val": scenes.val[:128], "test": scenes.test[:256]}
+    parts = {"train": scenes.train[:1024], "val": scenes.val[:128], "test": scenes.test[:256]}
     parts = {name: (split.images, split.labels) for name, split in parts.items()}
     names = "airplane automobile bird cat deer dog frog horse ship truck"
 

@@ -43,7 +43,8 @@ class SentenceEncoder(nn.Module):
         self.name, self.max_tokens = os.path.expanduser(name), max_tokens
         try:
             with _quiet_transformers(), seeded(0):
-                self.model = AutoModel.from_pretrained(self.name).float()
+                # With kernels on, moving to a GPU would download more code from the hub.
+                self.model = AutoModel.from_pretrained(self.name, use_kernels=False).float()
                 self.tokenizer = AutoTokenizer.from_pretrained(self.name)
         except (OSError, ValueError) as error:
             size = f" of about {DOWNLOAD_MB[self.name]} MB" if self.name in DOWNLOAD_MB else ""
