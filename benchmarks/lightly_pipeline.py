@@ -8,7 +8,7 @@ import itertools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import torch
 from lightly.loss import NTXentLoss
@@ -42,7 +42,7 @@ class Pictures(Dataset):
         return len(self.pixels)
 
     def __getitem__(self, row: int) -> list[Tensor]:
-        return self.transform(Image.fromarray(self.pixels[row].numpy()))
+        return cast("list[Tensor]", self.transform(Image.fromarray(self.pixels[row].numpy())))
 
 
 class Pipeline:
