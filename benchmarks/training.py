@@ -1,5 +1,6 @@
 """How fast SimCLR trains: against lightly, against the limit, and with other choices."""
 
+import statistics
 import subprocess
 import sys
 from functools import partial
@@ -56,26 +57,36 @@ def fixed_batch(
         cl.nt_xent_loss(*z.chunk(2)).backward()
         optimiser.step()
 
-    run = repeated(step, max(1, steps * BATCH // batch))
-    return lambda: run() * BATCH / batch  # the time for BATCH images
+    def run() -> float:
+        step()  # to warm up, as the others do
+        return repeated(step, max(1, steps * BATCH // batch))() * BATCH / batch  # for BATCH images
+
+    return run
 
 
-def race(encoder: Builder, steps: int, rounds: int, shares: list[Share], *, limit: bool) -> None:
-    """cl.train against lightly with each share of the cores, and perhaps against the limit."""
+def race(
+    encoder: Builder, steps: int, rounds: int, shares: list[Share], *, limit: bool
+) -> list[Share]:
+    """cl.train against lightly with each share of the cores, and perhaps against the limit.
+
+    Returns the shares, quickest first.
+    """
     split = cl.load_images().train
     contenders = {"a fixed batch": fixed_batch(encoder(), split, steps)} if limit else {}
     contenders["cl.train"] = through_train(encoder(), split, steps)
     pipeline = Pipeline(cl.SimCLR(encoder()), split)
-    for share in shares:
-        name = "lightly, workers: {}, threads: {}".format(*share)
+    names = {share: "lightly, workers: {}, threads: {}".format(*share) for share in shares}
+    for share, name in names.items():
         contenders[name] = partial(pipeline.seconds_a_step, steps, *share)
-    report(encoder.__name__, interleave(contenders, rounds), "cl.train", BATCH)
+    seconds = interleave(contenders, rounds)
+    report(encoder.__name__, seconds, "cl.train", BATCH)
+    return sorted(shares, key=lambda share: statistics.median(seconds[names[share]]))
 
 
 def small_cnn(rounds: int) -> None:
-    """The gap to the limit is small, so it needs many quick turns, with no loader in between."""
-    race(cl.SmallCNN, 12, 4 * rounds, [], limit=True)
-    race(cl.SmallCNN, 24, rounds, SHARES, limit=False)
+    """A short heat finds lightly's best share. The final needs many turns, to see small gaps."""
+    best, *_ = race(cl.SmallCNN, 12, max(1, rounds // 2), SHARES, limit=False)
+    race(cl.SmallCNN, 24, 5 * rounds, [best], limit=True)
 
 
 def resnet(rounds: int) -> None:

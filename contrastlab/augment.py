@@ -1,6 +1,6 @@
 """Image augmentation for a whole batch at once, with separate draws for every image.
 
-Crop and flip are two matrix products; all colour changes are one 3 x 3 matrix and an offset.
+Crop and flip are one stretch each way; all colour changes are one 3 x 3 matrix and an offset.
 Both run wherever the batch lives, so no loader workers are needed.
 """
 
@@ -61,10 +61,8 @@ class Augment:
         aspect = (_uniform(images, -1, 1) * (-area.log()).clamp(max=math.log(4 / 3))).exp()
         width, height = (area * aspect).sqrt(), (area / aspect).sqrt()
         mirror = torch.where(_uniform(images, 0, 1) < self.flip, -1, 1)
-        columns = _resampler(images.shape[3], mirror * width, _uniform(images, -1, 1) * (1 - width))
-        rows = _resampler(images.shape[2], height, _uniform(images, -1, 1) * (1 - height))
-        across = (images.flatten(1, 2) @ columns.mT).view(images.shape)
-        return rows[:, None] @ across
+        images = _stretch_across(images, mirror * width, _uniform(images, -1, 1) * (1 - width))
+        return _stretch_down(images, height, _uniform(images, -1, 1) * (1 - height))
 
     def recolour(self, images: Tensor) -> Tensor:
         """Change each image's brightness, contrast, saturation and hue, or turn it grey."""
@@ -88,15 +86,33 @@ class Augment:
         return pixels.clamp_(0, 1).view(images.shape)
 
 
-def _resampler(size: int, scale: Tensor, centre: Tensor) -> Tensor:
-    """N matrices that stretch ``centre`` ± ``scale`` over a line of pixels, which spans ± 1.
+def _places(size: int, scale: Tensor, centre: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Stretch ``centre`` ± ``scale`` over a line of pixels, which spans ± 1.
 
-    Each new pixel reads a place on the old line, and blends the two pixels around that place.
+    Each new pixel reads a place on the old line. Returns the old pixels before and after that
+    place, and how far it lies from one to the other. All three are N x ``size``.
     """
     pixel, middle = torch.arange(size, dtype=scale.dtype, device=scale.device), (size - 1) / 2
     place = middle + scale[:, None] * (pixel - middle) + centre[:, None] * (size / 2)
-    distance = (place.clamp(0, size - 1)[:, :, None] - pixel).abs_()
-    return distance.neg_().add_(1).relu_()  # max(1 - distance, 0), with no new tensors
+    place = place.clamp_(0, size - 1)
+    return place.long(), place.ceil().long(), place.frac()
+
+
+def _stretch_across(images: Tensor, scale: Tensor, centre: Tensor) -> Tensor:
+    """Each new pixel blends two old ones from its row."""
+    left, right, share = (
+        part[:, None, None].expand_as(images) for part in _places(images.shape[3], scale, centre)
+    )
+    return images.gather(3, left).lerp_(images.gather(3, right), share)
+
+
+def _stretch_down(images: Tensor, scale: Tensor, centre: Tensor) -> Tensor:
+    """Each new row blends two old ones. Copying whole rows is far quicker than a gather."""
+    rows, height = images.flatten(0, 2), images.shape[2]
+    first = torch.arange(0, len(rows), height, device=images.device).view(-1, 3, 1)
+    *neighbours, share = _places(height, scale, centre)
+    above, below = (rows.index_select(0, (first + row[:, None]).flatten()) for row in neighbours)
+    return above.view(images.shape).lerp_(below.view(images.shape), share[:, None, :, None])
 
 
 @cache  # copying numbers to a GPU in every step would make it wait

@@ -62,7 +62,7 @@ class Descent:
         self.scaler.scale(loss).backward()
         if not self.scaler.is_enabled():  # reading costs nothing here, so look at once
             gradients = [p.grad for p in self.parameters if p.grad is not None]
-            if not (loss.isfinite() and nn.utils.get_total_norm(gradients).isfinite()):
+            if not math.isfinite(loss.item() + nn.utils.get_total_norm(gradients).item()):
                 raise _not_finite(len(self.history) + 1, loss.item())
         self.optimiser.param_groups[0]["lr"] = lr
         self.scaler.step(self.optimiser)

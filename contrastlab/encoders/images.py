@@ -24,7 +24,7 @@ class ImageEncoder(nn.Module):
         check_shape("images", images, "N", 3, "H", "W")
         if not images.is_floating_point():
             raise ValueError(f"images must be floats in [0, 1], got {images.dtype}: divide by 255")
-        standardised = ((images - 0.5) / 0.25).contiguous(memory_format=torch.channels_last)
+        standardised = images.clone(memory_format=torch.channels_last).sub_(0.5).div_(0.25)
         if self.training_dtype is None or not self.training:
             return self.layers(standardised)
         with torch.autocast(images.device.type, self.training_dtype):
