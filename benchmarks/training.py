@@ -1,10 +1,10 @@
 """How fast SimCLR trains: against lightly, against the limit, and with other choices."""
 
-import statistics
 import subprocess
 import sys
 from functools import partial
 
+import numpy as np
 import torch
 from lightly_pipeline import BATCH, CORES, SHARES, Pipeline
 from timing import Contender, interleave, now, repeated, report, run_parts, summary
@@ -80,13 +80,14 @@ def race(
         contenders[name] = partial(pipeline.seconds_a_step, steps, *share)
     seconds = interleave(contenders, rounds)
     report(encoder.__name__, seconds, "cl.train", BATCH)
-    return sorted(shares, key=lambda share: statistics.median(seconds[names[share]]))
+    ours = np.array(seconds["cl.train"])
+    return sorted(shares, key=lambda share: float(np.median(seconds[names[share]] / ours)))
 
 
 def small_cnn(rounds: int) -> None:
     """A short heat finds lightly's best share. The final needs many turns, to see small gaps."""
-    best, *_ = race(cl.SmallCNN, 12, max(1, rounds // 2), SHARES, limit=False)
-    race(cl.SmallCNN, 24, 5 * rounds, [best], limit=True)
+    best, *_ = race(cl.SmallCNN, 12, rounds, SHARES, limit=False)
+    race(cl.SmallCNN, 40, 4 * rounds, [best], limit=True)
 
 
 def resnet(rounds: int) -> None:

@@ -89,3 +89,10 @@ def test_bad_input_is_named():
             function(torch.zeros(2, 3, 8, 8, dtype=torch.uint8))
         with pytest.raises(ValueError, match="N x 3 x H x W"):
             function(torch.zeros(2, 8, 8, 3))
+
+
+@pytest.mark.parametrize("augment", [cl.Augment(), lambda images: images * torch.rand(())])
+def test_the_two_views_differ_even_if_the_augmentation_draws_once_for_a_batch(augment):
+    method = cl.SimCLR(torch.nn.Flatten(), head=torch.nn.Identity(), augment=augment)
+    first, second = method.project_views(torch.rand(4, 3, 8, 8))
+    assert (first != second).any(dim=1).all()

@@ -104,8 +104,11 @@ class ImageMethod(Method):
 
     def project_views(self, images: Tensor, views: int = 2) -> Tensor:
         """Augment N images several times and project them, to ``views`` x N x D."""
+        if type(self.augment) is Augment:  # it draws anew for each row, and one call is quicker
+            augmented = self.augment(torch.cat([images] * views))
+        else:  # another might draw once for a whole batch, and so make every view the same
+            augmented = torch.cat([self.augment(images) for _ in range(views)])
         # One pass for all views, so that batch norm treats them alike.
-        augmented = torch.cat([self.augment(images) for _ in range(views)])
         return self.head(self.encoder(augmented)).unflatten(0, (views, len(images)))
 
 
