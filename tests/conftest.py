@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 import torch
 
@@ -17,3 +19,11 @@ def small(scenes):
 @pytest.fixture(autouse=True)
 def fixed_random_numbers():
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def interrupts_arrive():
+    """A shell starts its background jobs with Ctrl-C ignored, and some tests press it."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
