@@ -47,6 +47,11 @@ def summary(values: Sequence[float], form: str = ".2f") -> str:
     return f"{statistics.median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
 
 
+def ratios(times: Sequence[float], base: Sequence[float]) -> list[float]:
+    """Each round's time, as a multiple of the base's in the same round."""
+    return [ours / theirs for ours, theirs in zip(times, base, strict=True)]
+
+
 def report(title: str, seconds: Mapping[str, Sequence[float]], base: str, images: int = 0) -> None:
     """Print each contender's speed, and its time as a multiple of ``base``'s in the same round.
 
@@ -55,9 +60,9 @@ def report(title: str, seconds: Mapping[str, Sequence[float]], base: str, images
     unit = "images a second" if images else "milliseconds"
     print(f"\n| {title} | {unit} | time, as a multiple |\n|---|---|---|")
     for name, values in seconds.items():
-        ratios = [ours / theirs for ours, theirs in zip(values, seconds[base], strict=True)]
+        multiple = 1 if name == base else summary(ratios(values, seconds[base]))
         speed = images / statistics.median(values) or 1000 * statistics.median(values)
-        print(f"| {name} | {speed:,.0f} | {1 if name == base else summary(ratios)} |", flush=True)
+        print(f"| {name} | {speed:,.0f} | {multiple} |", flush=True)
 
 
 def run_parts(description: str | None, parts: Mapping[str, Callable[[int], None]]) -> None:

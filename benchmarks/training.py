@@ -1,13 +1,13 @@
 """How fast SimCLR trains: against lightly, against the limit, and with other choices."""
 
+import statistics
 import subprocess
 import sys
 from functools import partial
 
-import numpy as np
 import torch
 from lightly_pipeline import BATCH, CORES, SHARES, Pipeline
-from timing import Contender, interleave, now, repeated, report, run_parts, summary
+from timing import Contender, interleave, now, ratios, repeated, report, run_parts, summary
 from torch import nn
 
 import contrastlab as cl
@@ -80,8 +80,8 @@ def race(
         contenders[name] = partial(pipeline.seconds_a_step, steps, *share)
     seconds = interleave(contenders, rounds)
     report(encoder.__name__, seconds, "cl.train", BATCH)
-    ours = np.array(seconds["cl.train"])
-    return sorted(shares, key=lambda share: float(np.median(seconds[names[share]] / ours)))
+    ours = seconds["cl.train"]
+    return sorted(shares, key=lambda share: statistics.median(ratios(seconds[names[share]], ours)))
 
 
 def small_cnn(rounds: int) -> None:
