@@ -96,3 +96,12 @@ def test_the_two_views_differ_even_if_the_augmentation_draws_once_for_a_batch(au
     method = cl.SimCLR(torch.nn.Flatten(), head=torch.nn.Identity(), augment=augment)
     first, second = method.project_views(torch.rand(4, 3, 8, 8))
     assert (first != second).any(dim=1).all()
+
+
+def test_spcl_gets_four_draws_from_an_augmentation_that_draws_once_for_a_batch(small):
+    method = cl.SPCL(cl.SmallCNN(), clusters=4, augment=lambda images: images * torch.rand(()))
+    seen = []
+    method.encoder.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    cl.train(method, small.train, steps=1, batch_size=8)
+    first, second, partners_first, partners_second = seen[-1].chunk(4)
+    assert not torch.equal(first, second) and not torch.equal(partners_first, partners_second)

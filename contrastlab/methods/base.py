@@ -102,12 +102,16 @@ class ImageMethod(Method):
         """The encoder followed by the head: images in, raw projections z out."""
         return nn.Sequential(self.encoder, self.head)
 
+    def augment_each(self, batches: list[Tensor]) -> Tensor:
+        """A view of each batch, with draws of its own, joined end to end."""
+        if type(self.augment) is Augment:  # it draws anew for each row, and one call is quicker
+            return self.augment(torch.cat(batches))
+        # Another might draw once for a whole call, and so make every view the same.
+        return torch.cat([self.augment(images) for images in batches])
+
     def project_views(self, images: Tensor, views: int = 2) -> Tensor:
         """Augment N images several times and project them, to ``views`` x N x D."""
-        if type(self.augment) is Augment:  # it draws anew for each row, and one call is quicker
-            augmented = self.augment(torch.cat([images] * views))
-        else:  # another might draw once for a whole batch, and so make every view the same
-            augmented = torch.cat([self.augment(images) for _ in range(views)])
+        augmented = self.augment_each([images] * views)
         # One pass for all views, so that batch norm treats them alike.
         return self.head(self.encoder(augmented)).unflatten(0, (views, len(images)))
 

@@ -174,7 +174,7 @@ class SPCL(ImageMethod):
     def forward(self, batch: Batch, progress: float) -> Report:
         partners = self._data.batch(draw_partners(self.cluster_ids, batch.ids))
         ids = self.cluster_ids[torch.stack([batch.ids, partners.ids])]
-        h = self.encoder(self.augment(torch.cat([batch.x, batch.x, partners.x, partners.x])))
+        h = self.encoder(self.augment_each([batch.x, batch.x, partners.x, partners.x]))
         z, h = self.head(h).unflatten(0, (2, 2, -1)), h.unflatten(0, (2, 2, -1))
         loss = self.loss_fn(
             z,
