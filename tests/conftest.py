@@ -1,3 +1,6 @@
+import copy
+import functools
+import hashlib
 import os
 import shutil
 import signal
@@ -17,6 +20,37 @@ def scenes():
 @pytest.fixture(scope="session")
 def small(scenes):
     return cl.ImageData(scenes.train[:96], scenes.val[:32], scenes.test[:32], scenes.class_names)
+
+
+def digest(value):
+    if isinstance(value, torch.Tensor):
+        return hashlib.sha256(value.contiguous().numpy()).digest(), value.shape, value.dtype
+    return tuple(map(digest, value)) if isinstance(value, tuple) else value
+
+
+PROBED = {}
+BUNDLED_IMAGES = functools.cache(cl.load_images)
+
+
+@pytest.fixture
+def nothing_twice(monkeypatch):
+    """For tests that rerun a chapter: paint the scenes once, and probe equal features once."""
+    load, probe = cl.load_images, cl.linear_probe
+
+    def load_images(source="scenes", **options):
+        if source in ("scenes", "fashion"):
+            return copy.deepcopy(BUNDLED_IMAGES(source, **options))
+        return load(source, **options)
+
+    def linear_probe(*tensors, validation=None):
+        if (key := digest((*tensors, validation))) not in PROBED:
+            PROBED[key] = probe(*tensors, validation=validation)
+        return PROBED[key]
+
+    for module in ("contrastlab", "contrastlab.lessons.presets"):
+        monkeypatch.setattr(f"{module}.load_images", load_images)
+    for module in ("features", "probes", "speech_probes"):
+        monkeypatch.setattr(f"contrastlab.evaluation.{module}.linear_probe", linear_probe)
 
 
 @pytest.fixture(scope="session")

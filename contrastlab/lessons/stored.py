@@ -56,6 +56,9 @@ class StoredResults(Comparison):
     fold: ClassVar[str] = "The gaps, with their 95% intervals"
     scores: ClassVar[dict[str, str]] = SCORES | CHAPTERS_SCORES
 
+    def title(self, metric: str) -> str:
+        return super().title(metric).replace("_", " ")
+
     def provenance(self) -> str:
         """When, at which commits and on what machines these runs were measured."""
 

@@ -129,18 +129,21 @@ def measure(
     *,
     again: Sequence[str] = (),
     carry_over: bool = False,
+    unchanged: Sequence[str] = (),
     moved_from: Path | None = None,
     dry_run: bool = False,
 ) -> dict[str, str]:
     """Bring ``path`` up to date with the runs that ``cells`` define. Return the stale ones."""
     stored, runs = read(path), fingerprints.take(cells)
-    if unknown := set(again) - runs.keys():
+    if unknown := {*again, *unchanged} - runs.keys():
         raise SystemExit(f"{path.stem} has no run named {unknown}")
     follow_renames(stored, runs, stored, taken=runs)
     if moved_from:
         follow_renames(stored, runs, read(moved_from))
     for name in runs.keys() & stored["records"].keys() if carry_over else ():
         stored["records"][name].setdefault("fingerprint", json.dumps(runs[name].fingerprint))
+    for name in stored["records"].keys() & unchanged:
+        stored["records"][name]["fingerprint"] = json.dumps(runs[name].fingerprint)
     reasons = stale(stored, runs) | dict.fromkeys(again, "you asked")
     machine = describe_machine()
     for name, record in stored["records"].items():
@@ -170,6 +173,9 @@ def main() -> None:
     parser = notebooks.chapter_parser(__doc__)
     parser.add_argument("--dry-run", action="store_true", help="only say which runs are stale")
     parser.add_argument("--runs", nargs="+", default=(), help="measure these, stale or not")
+    parser.add_argument(
+        "--unchanged", nargs="+", default=(), help="keep these: only their smoke size has changed"
+    )
     parser.add_argument("--moved-from", choices=list(notebooks.CHAPTERS), help="take its runs")
     parser.add_argument(
         "--carry-over", action="store_true", help="keep version 1's runs, as today's code's own"
@@ -182,6 +188,7 @@ def main() -> None:
             notebooks.RESULTS / f"{name}.json",
             again=arguments.runs,
             carry_over=arguments.carry_over,
+            unchanged=arguments.unchanged,
             moved_from=arguments.moved_from and notebooks.RESULTS / f"{arguments.moved_from}.json",
             dry_run=arguments.dry_run,
         )

@@ -104,6 +104,12 @@ def test_a_run_can_move_to_another_chapter_or_be_asked_for(book):
         book(cells_of(), again=["clod"])
 
 
+def test_a_run_is_kept_when_only_its_smoke_size_has_changed(book):
+    book(cells_of())
+    smaller = cells_of(DEFINITIONS.replace("(8, 4)", "(6 if PRESET == 'smoke' else 8, 4)"))
+    assert book(smaller, unchanged=["cold"]) == seeds_of("live") and book(smaller) == []
+
+
 @pytest.mark.parametrize("same_machine", [True, False])
 def test_measuring_carries_on_after_a_crash_but_not_on_another_machine(
     book, monkeypatch, same_machine
@@ -203,7 +209,7 @@ def test_a_rename_or_a_docstring_makes_nothing_stale(tmp_path):
 
 @pytest.mark.stored
 @pytest.mark.parametrize("name", [name for name in notebooks.CHAPTERS if name != "06_dcl"])
-def test_no_stored_run_is_stale(name):
+def test_no_stored_run_is_stale(name, nothing_twice):
     """The chapter on DCL is checked by the test above."""
     cells, path = (
         notebooks.experiment_cells(notebooks.read(name)),
