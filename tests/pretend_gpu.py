@@ -5,6 +5,7 @@ It says nothing of a real GPU's speed, memory or kernels.
 """
 
 import sys
+from dataclasses import replace
 
 import torch
 from matplotlib.figure import Figure
@@ -138,12 +139,11 @@ class Hasty(torch.optim.LBFGS):
         super().__init__(parameters, **options | {"max_iter": 2})
 
 
-def shrink_the_gpu_preset(patch):
-    """Generated pictures for CIFAR-10, two steps a run or a probe, and the smallest networks.
+def shrink_the_gpu_preset(patch, scenes):
+    """Scenes for CIFAR-10, fewer recordings, two steps a run or a probe, and the smallest networks.
 
     Figures are made, but not drawn: the chapters' smoke runs draw them.
     """
-    scenes = cl.load_images()
     names = "airplane automobile bird cat deer dog frog horse ship truck"
 
     def save_a_blank(figure, file, **options):
@@ -152,6 +152,9 @@ def shrink_the_gpu_preset(patch):
     patch.setattr(Figure, "savefig", save_a_blank)
     photos = cl.ImageData(scenes.train[:1024], scenes.val[:128], scenes.test[:256], names.split())
     patch.setattr("contrastlab.data.images._load_cifar10", lambda size, seed: photos)
+    speech = cl.load_speech()
+    fewer = replace(speech, train=cl.SpeechSplit(speech.train.clips[::6]))
+    patch.setattr(cl, "load_speech", lambda source: fewer)
     patch.setitem(presets.LONG, "widths", [16, 16, 64])
     patch.setitem(presets.LONG, "strides", [4, 2, 1])
     patch.setattr(cl.Preset, "steps", lambda preset, laptop: 2)

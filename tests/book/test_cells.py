@@ -53,7 +53,7 @@ def with_other_values(settings):
 
 @pytest.mark.stored
 @every_chapter
-def test_a_changed_setting_reaches_a_training_cell_that_is_run_alone(name):
+def test_a_changed_setting_reaches_a_training_cell_that_is_run_alone(name, nothing_twice):
     settings, *rest = notebooks.experiment_cells(notebooks.read(name))
     training = [cell for cell in rest if "run" in notebooks.tags(cell)]
     definitions = [cell for cell in rest if cell not in training]
@@ -93,7 +93,9 @@ def test_no_tie_has_a_margin_above_two_points(name):
 
 @pytest.mark.filterwarnings("ignore::contrastlab.CollapseWarning")
 @pytest.mark.parametrize("name", PAPERS)
-def test_the_cell_to_take_with_you_runs_in_a_blank_notebook(name, monkeypatch, capsys):
+def test_the_cell_to_take_with_you_runs_in_a_blank_notebook(
+    name, monkeypatch, capsys, nothing_twice
+):
     prose = "\n".join(c.source for c in notebooks.read(name).cells if c.cell_type == "markdown")
     assert "\n## What the paper reported\n" in prose
     code = re.search(r"## Take it with you\n.*?```python\n(.*?)```", prose, re.DOTALL)[1]
@@ -105,6 +107,7 @@ def test_the_cell_to_take_with_you_runs_in_a_blank_notebook(name, monkeypatch, c
 
     images = smoke.images()
     monkeypatch.setattr(cl, "train", train_briefly)
+    monkeypatch.setattr("contrastlab.evaluation.speech_probes.PROBE_FRAMES", 500)
     monkeypatch.setattr(cl, "load_images", lambda *_, **__: images)
     exec(code.replace(cl.Preset().language_model, smoke.language_model), {"__name__": "__main__"})
     assert any(kind.__name__.lower() in name.replace("robust_hcl", "rocl") for kind in trained)

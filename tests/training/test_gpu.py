@@ -137,12 +137,12 @@ def test_a_probe_on_a_gpu_refuses_nan_features(gpu):
 @pytest.mark.gpu_preset
 @pytest.mark.filterwarnings("ignore")  # after two steps, runs may well collapse
 @pytest.mark.parametrize("name", notebooks.CHAPTERS)
-def test_every_chapter_runs_with_the_gpu_preset(monkeypatch, tmp_path, name):
+def test_every_chapter_runs_with_the_gpu_preset(monkeypatch, tmp_path, scenes, name):
     monkeypatch.setenv("CONTRASTLAB_PRESET", "gpu")
     monkeypatch.delenv("CONTRASTLAB_STRICT")
     monkeypatch.chdir(tmp_path)
     plt.switch_backend("agg")
-    pretend_gpu.shrink_the_gpu_preset(monkeypatch)
+    pretend_gpu.shrink_the_gpu_preset(monkeypatch, scenes)
     scope, views, run = {"__name__": "__main__"}, set(), cl.Chapter.run
 
     def noting_views(*args, **settings):
@@ -156,6 +156,7 @@ def test_every_chapter_runs_with_the_gpu_preset(monkeypatch, tmp_path, name):
     monkeypatch.setattr(cl.Chapter, "run", noting_views)
     with pretend_gpu.plug_in(monkeypatch) as gpu:
         for number, cell in enumerate(notebooks.code_cells(notebooks.read(name))):
-            exec(compile(cell.source, f"{name}, code cell {number}", "exec"), scope)
+            source = cell.source.replace("else 3000", "else 100")  # the sample folder's images
+            exec(compile(source, f"{name}, code cell {number}", "exec"), scope)
     assert scope["chapter"].preset.name == "gpu" and scope["chapter"].results and gpu.waits
     assert not views & {cl.Augment(), cl.Augment(flip=0)}, "these are the scenes' views"
