@@ -176,6 +176,8 @@ def main() -> None:
         print(name, flush=True)
         run, recipe, share = CONTENDERS[name]
         keep("curves", name, curve(run, recipe, data, share * budget))
+        if arguments.only:  # "machine" describes the stored curves
+            keep("machines", name, describe_machine())
     draw(results, arguments.output / "cifar10.png")
     if arguments.only:
         return
