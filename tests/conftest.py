@@ -1,5 +1,4 @@
 import copy
-import functools
 import hashlib
 import os
 import shutil
@@ -29,17 +28,16 @@ def digest(value):
 
 
 PROBED = {}
-BUNDLED_IMAGES = functools.cache(cl.load_images)
 
 
 @pytest.fixture
-def nothing_twice(monkeypatch):
+def nothing_twice(monkeypatch, scenes):
     """For tests that rerun a chapter: paint the scenes once, and probe equal features once."""
     load, probe = cl.load_images, cl.linear_probe
 
     def load_images(source="scenes", **options):
-        if source in ("scenes", "fashion"):
-            return copy.deepcopy(BUNDLED_IMAGES(source, **options))
+        if source == "scenes" and not options:
+            return copy.deepcopy(scenes)
         return load(source, **options)
 
     def linear_probe(*tensors, validation=None):

@@ -13,6 +13,7 @@ from PIL import Image
 from torch.overrides import TorchFunctionMode
 
 import contrastlab as cl
+from contrastlab import load_speech
 from contrastlab.lessons import presets
 
 DEVICE, CPU = torch.device("xpu", 0), torch.device("cpu")  # a name that no library treats apart
@@ -139,6 +140,11 @@ class Hasty(torch.optim.LBFGS):
         super().__init__(parameters, **options | {"max_iter": 2})
 
 
+def fewer_recordings(source):
+    speech = load_speech(source)
+    return replace(speech, train=cl.SpeechSplit(speech.train.clips[::6]))
+
+
 def shrink_the_gpu_preset(patch, scenes):
     """Scenes for CIFAR-10, fewer recordings, two steps a run or a probe, and the smallest networks.
 
@@ -152,9 +158,7 @@ def shrink_the_gpu_preset(patch, scenes):
     patch.setattr(Figure, "savefig", save_a_blank)
     photos = cl.ImageData(scenes.train[:1024], scenes.val[:128], scenes.test[:256], names.split())
     patch.setattr("contrastlab.data.images._load_cifar10", lambda size, seed: photos)
-    speech = cl.load_speech()
-    fewer = replace(speech, train=cl.SpeechSplit(speech.train.clips[::6]))
-    patch.setattr(cl, "load_speech", lambda source: fewer)
+    patch.setattr(cl, "load_speech", fewer_recordings)
     patch.setitem(presets.LONG, "widths", [16, 16, 64])
     patch.setitem(presets.LONG, "strides", [4, 2, 1])
     patch.setattr(cl.Preset, "steps", lambda preset, laptop: 2)

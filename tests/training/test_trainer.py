@@ -254,16 +254,9 @@ def test_on_a_gpu(small, name):
     assert 0 <= cl.evaluate_encoder(method.encoder, small)["linear"] <= 1
 
 
-def linear_score(encoder, scenes):
-    known, val, new = (
-        (cl.embed(encoder, s), s.labels) for s in (scenes.train, scenes.val, scenes.test)
-    )
-    return cl.linear_probe(*known, *new, validation=val)
-
-
 @pytest.fixture(scope="module")
 def untrained(scenes):
-    return linear_score(cl.SmallCNN(), scenes)
+    return cl.evaluate_encoder(cl.SmallCNN(), scenes)["linear"]
 
 
 @pytest.mark.learning
@@ -271,7 +264,7 @@ def untrained(scenes):
 def test_the_defaults_lift_the_linear_probe_by_15_points(scenes, untrained, name):
     encoder, steps = cl.SmallCNN(), 450 if name in ("RoCL", "RHCL") else 300
     cl.train(getattr(cl, name)(encoder), scenes.train, steps=steps)
-    assert linear_score(encoder, scenes) >= untrained + 0.15
+    assert cl.evaluate_encoder(encoder, scenes)["linear"] >= untrained + 0.15
 
 
 @pytest.mark.learning
@@ -280,7 +273,7 @@ def test_invps_defaults_beat_both_controls(scenes, untrained):
     encoder = cl.SmallCNN()
     cl.train(cl.InvP(encoder), scenes.train, steps=450)
     pixels = cl.load_results("01_simclr").mean("raw pixels")
-    assert linear_score(encoder, scenes) > max(untrained, pixels)
+    assert cl.evaluate_encoder(encoder, scenes)["linear"] > max(untrained, pixels)
 
 
 def test_the_guide_to_adding_a_paper_runs():
