@@ -48,7 +48,7 @@ class Pictures(Dataset):
 class Pipeline:
     """Trains ``method``'s encoder and head, with the strengths of its augmentation."""
 
-    def __init__(self, method: cl.SimCLR, split: cl.ImageSplit) -> None:
+    def __init__(self, method: cl.SimCLR, split: cl.ImageSplit, batch: int = BATCH) -> None:
         augment = method.augment
         assert isinstance(augment, cl.Augment)
         transform = SimCLRTransform(
@@ -59,7 +59,7 @@ class Pipeline:
             gaussian_blur=0.0,
             normalize=None,  # the encoder does it
         )
-        self.pictures, self.device = Pictures(split, transform), pick_device()
+        self.pictures, self.batch, self.device = Pictures(split, transform), batch, pick_device()
         self.network = method.projector.to(self.device).train()
         self.loss_fn = NTXentLoss(temperature=method.temperature)
         self.optimiser = torch.optim.AdamW(method.parameters(), method.learning_rate, fused=True)
@@ -71,7 +71,7 @@ class Pipeline:
         """Pairs of views, epoch after epoch. The workers stop with the block."""
         options: dict[str, Any] = {"num_workers": workers, "persistent_workers": workers > 0}
         options["pin_memory"] = self.device.type == "cuda"
-        loader = DataLoader(self.pictures, BATCH, shuffle=True, drop_last=True, **options)
+        loader = DataLoader(self.pictures, self.batch, shuffle=True, drop_last=True, **options)
         endless = (views for _ in itertools.count() for views in loader)
         torch.set_num_threads(threads)
         try:

@@ -20,6 +20,8 @@ class Recipe:
     grey: float = 0.2
     temperature: float = 0.2
     lr: float | None = None
+    weight_decay: float = 0.1  # this and the batch size are for Muon
+    batch_size: int = 256
     mixed_precision: bool | None = None
 
     def build(self, split: cl.ImageSplit, seed: int = 0) -> cl.SimCLR:
@@ -35,7 +37,8 @@ class Recipe:
 
     def train(self, method: cl.SimCLR, split: cl.ImageSplit, **options: Any) -> cl.History:
         if self.muon:
-            options |= {"optimizer": "muon", "weight_decay": 0.1, "batch_size": 256}
+            options |= {"weight_decay": self.weight_decay, "batch_size": self.batch_size}
+            options["optimizer"] = "muon"
         options.setdefault("progress", False)
         return cl.train(method, split, lr=self.lr, mixed_precision=self.mixed_precision, **options)
 

@@ -19,14 +19,16 @@ Builder = type[cl.SmallCNN] | type[cl.ResNet18]
 Share = tuple[int, int]
 
 
-def through_train(encoder: nn.Module, split: cl.ImageSplit, steps: int) -> Contender:
+def through_train(
+    encoder: nn.Module, split: cl.ImageSplit, steps: int, batch: int = BATCH
+) -> Contender:
     """The whole call, with its setting up."""
     method = cl.SimCLR(encoder)
 
     def run() -> float:
-        cl.train(method, split, steps=1, batch_size=BATCH, progress=False)  # as lightly gets
+        cl.train(method, split, steps=1, batch_size=batch, progress=False)  # as lightly gets
         started = now()
-        cl.train(method, split, steps=steps, batch_size=BATCH, progress=False)
+        cl.train(method, split, steps=steps, batch_size=batch, progress=False)
         return (now() - started) / steps
 
     return run
@@ -60,7 +62,7 @@ def fixed_batch(
 
     def run() -> float:
         step()  # to warm up, as the others do
-        return repeated(step, max(1, steps * BATCH // batch))() * BATCH / batch  # for BATCH images
+        return repeated(step, steps)()
 
     return run
 
@@ -93,20 +95,38 @@ def small_cnn(rounds: int) -> None:
 
 def resnet(rounds: int) -> None:
     """On a CPU, a step takes seconds and needs every core, so it gets fewer turns."""
-    if pick_device().type == "cpu":
-        race(cl.ResNet18, 1, max(1, rounds // 3), [(0, CORES), (1, CORES)], limit=True)
-    else:
-        race(cl.ResNet18, 40, rounds, SHARES, limit=True)
+    race(cl.ResNet18, 1, max(1, rounds // 3), [(0, CORES), (1, CORES)], limit=True)
+
+
+def on_a_gpu(rounds: int) -> None:
+    """lightly gets a worker on every core, and enough steps to use up their head start."""
+    scenes, workers = cl.load_images().train, os.cpu_count() or 1
+    split = scenes[torch.arange(50_000) % len(scenes)]  # epochs as long as CIFAR-10's
+    for encoder, batch in [(cl.SmallCNN, BATCH), (cl.SmallCNN, 512), (cl.ResNet18, 512)]:
+        steps = 192 if batch == BATCH else 64
+        pipeline = Pipeline(cl.SimCLR(encoder()), split, batch)
+        contenders: dict[str, Contender] = {
+            "a fixed batch": fixed_batch(encoder(), split, steps, batch=batch),
+            "cl.train": through_train(encoder(), split, steps, batch),
+            f"lightly, workers: {workers}": partial(pipeline.seconds_a_step, steps, workers, 1),
+        }
+        title = f"{encoder.__name__}, batch {batch}"
+        report(title, interleave(contenders, rounds), "cl.train", batch)
 
 
 def choices(rounds: int) -> None:
     """Undo each of our choices in turn, on a fixed batch."""
     limit = partial(fixed_batch, split=cl.load_images().train, steps=8)
+
+    def in_batches_of(size: int) -> Contender:
+        run = limit(cl.SmallCNN(), steps=8 * BATCH // size, batch=size)
+        return lambda: run() * BATCH / size
+
     contenders = {
         "as it is": limit(cl.SmallCNN()),
         "channels first": limit(cl.SmallCNN(), layout=torch.contiguous_format),
         "AdamW not fused": limit(cl.SmallCNN(), fused=False),
-        **{f"batch {size}": limit(cl.SmallCNN(), batch=size) for size in (32, 64, 256, 512)},
+        **{f"batch {size}": in_batches_of(size) for size in (32, 64, 256, 512)},
     }
     report("SmallCNN on a fixed batch", interleave(contenders, rounds), "as it is", BATCH)
 
@@ -152,5 +172,6 @@ def importing(rounds: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = small_cnn, resnet, choices, busy, importing
+    on_cpu = pick_device().type == "cpu"
+    parts = [small_cnn, resnet, choices, busy, importing] if on_cpu else [on_a_gpu, choices]
     run_parts(__doc__, {part.__name__: part for part in parts})

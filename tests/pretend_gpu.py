@@ -103,7 +103,7 @@ class Scaler(torch.GradScaler):
 
     def __getattribute__(self, name):
         found = super().__getattribute__(name)
-        if name not in ("scale", "step", "update", "get_scale"):
+        if name not in ("scale", "unscale_", "step", "update", "get_scale"):
             return found
 
         def unwatched(*args):

@@ -47,13 +47,13 @@ def _fault_of(kind: str, number: int) -> str:
 
 def describe_machine() -> dict[str, str | int]:
     """The processor, the training device and the versions that affect results."""
-    info = Path("/proc/cpuinfo")
+    info, device = Path("/proc/cpuinfo"), pick_device()
     lines = info.read_text().splitlines() if info.exists() else []
     names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
     return {
         "processor": names[0] if names else platform.processor() or platform.machine(),
         "threads": torch.get_num_threads(),
-        "device": pick_device().type,
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
         "python": platform.python_version(),
         **{package: version(package) for package in ("torch", "numpy")},
     }

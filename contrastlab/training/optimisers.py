@@ -88,22 +88,24 @@ class Muon(torch.optim.AdamW):
             {"params": hidden},
             {"params": rest, "lr": lr / RATES["muon"]},
         ]
-        super().__init__(groups, lr, weight_decay=weight_decay)
+        super().__init__(groups, lr, weight_decay=weight_decay, fused=True)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         """Update the hidden layers here, and leave the rest to AdamW."""
-        group = self.param_groups[0]
+        # On a GPU, the gradient scaler leaves a fused optimiser to skip a bad step by itself.
+        # Asking whether to would make the GPU wait, so a bad step is taken with a length of 0.
+        group, sound = self.param_groups[0], 1 - getattr(self, "found_inf", 0)
         for weight in (p for p in group["params"] if p.grad is not None):
             state = self.state[weight]
             if not state:
                 state.update(step=torch.tensor(0.0), momentum=torch.zeros_like(weight))
-            momentum = state["momentum"].lerp_(weight.grad, 0.1)
+            momentum = state["momentum"].lerp_(weight.grad.nan_to_num_(0, 0, 0), 0.1 * sound)
             ahead = weight.grad.lerp(momentum, 0.9)  # Nesterov's form
             update = orthogonalise(ahead.flatten(1).to(self.dtype))
             size = group["lr"] * max(1, len(update) / update.shape[1]) ** 0.5
-            weight.mul_(1 - group["lr"] * group["weight_decay"])
-            weight.sub_(update.reshape(weight.shape), alpha=size)
+            weight.mul_(1 - group["lr"] * group["weight_decay"] * sound)
+            weight.sub_(update.reshape(weight.shape) * sound, alpha=size)
             weight.grad = None  # so that AdamW passes it by
         return super().step(closure)
 

@@ -69,6 +69,7 @@ class GuardedOptimiser:
                 raise _not_finite(len(self.history) + 1, loss.item())
         for group, rate in zip(self.optimiser.param_groups, self.rates, strict=True):
             group["lr"] = rate * share
+        self.scaler.unscale_(self.optimiser)
         self.scaler.step(self.optimiser)
         self.scaler.update()
         self.unread.append(
