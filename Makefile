@@ -12,6 +12,7 @@ BRANCH ?= main
 CIFAR10 ?= cifar10
 TORCH :=
 NO_SANDBOX :=
+RUN := laptop
 STEPS :=
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check
@@ -80,9 +81,10 @@ bench-cifar10: $(RIVALS)
 bench-labels: $(READY)
 	$(BIN)/python benchmarks/labels.py
 
-# After a stop or a kill, the same command carries on. STEPS=32000 makes it four times as long.
+# After a stop or a kill, the same command carries on. RUN=gpu and RUN=race are for a GPU.
+# STEPS sets another length.
 long-run: $(READY)
-	$(BIN)/python benchmarks/long_run.py --data "$(CIFAR10)" $(if $(STEPS),--steps "$(STEPS)")
+	$(BIN)/python benchmarks/long_run.py --data "$(CIFAR10)" --run "$(RUN)" $(if $(STEPS),--steps "$(STEPS)")
 
 lint: $(READY)
 	$(BIN)/ruff check .

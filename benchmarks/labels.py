@@ -2,7 +2,7 @@
 
 Each is scored on CIFAR-10 with four numbers of labels, for the two-minute encoder of the chapter on
 photographs and for the bundled one. It writes labels.json. After a stop, the same command carries
-on from the finished runs.
+on from the finished runs. With --only, it keeps the book's other runs and their tuning.
 """
 
 import argparse
@@ -25,8 +25,7 @@ RATES = (None, 0.03, 0.1)  # None stands for all of fine_tune's defaults
 SETTINGS = {"linear probe": (0.1, 0.01, 0.001), "fine-tuned": RATES, "from scratch": RATES}
 VIEWS = cl.Augment(crop=0.6, jitter=0.2, hue=0, grey=0)
 TUNING_SEED = 100
-# Tuning is slow with more labels than these. Such runs take the small network's winner at 4,500.
-TUNED_UP_TO = {"two minutes": 4500, "long run": 450}
+TUNED_UP_TO = 4500  # labels. Tuning with all of them is slow, so those runs take this winner.
 
 
 class Study:
@@ -35,7 +34,7 @@ class Study:
     def __init__(self, data: cl.ImageData, shrink: int) -> None:
         self.data, self.shrink = data, shrink
         self.trials: dict[str, dict[str, float]] = {}
-        self.pretrained, self.best_setting = cache(self.pretrain), cache(self.tune)
+        self.pretrained = cache(self.pretrain)
 
     def pretrain(self, network: str, seed: int) -> nn.Module:
         if network == "long run":
@@ -63,16 +62,15 @@ class Study:
             options |= {"batch_size": 256, "weight_decay": 0.1}
         return cl.fine_tune(encoder, labelled, **options)
 
-    def tune(self, network: str, way: str, labels: int) -> Any:
+    def best_setting(self, network: str, way: str, labels: int) -> Any:
         """The best penalty or rate on validation."""
-        if labels > TUNED_UP_TO[network]:
-            return self.best_setting("two minutes", way, 4500)
+        labels = min(labels, TUNED_UP_TO)
         trial = partial(self.classifier, network, way, labels, seed=TUNING_SEED)
-        scores = {setting: top1(trial(setting), self.data.val) for setting in SETTINGS[way]}
-        self.trials[f"{network}, {way}, labels = {labels}"] = {
-            str(k or "defaults"): v for k, v in scores.items()
-        }
-        return max(scores, key=scores.__getitem__)
+        name = f"{network}, {way}, labels = {labels}"
+        settings = {str(setting or "defaults"): setting for setting in SETTINGS[way]}
+        if name not in self.trials:
+            self.trials[name] = {k: top1(trial(v), self.data.val) for k, v in settings.items()}
+        return settings[max(settings, key=self.trials[name].__getitem__)]
 
     def run(self, network: str, way: str, labels: int, seed: int) -> dict[str, float]:
         setting = self.best_setting(network, way, labels)
@@ -88,7 +86,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, default=Path("_build/labels"), help="a folder")
     parser.add_argument("--smoke", action="store_true", help="a tiny run, on the Fashion scenes")
+    parser.add_argument("--only", nargs="+", default=[""], help='such as "long run, fine-tuned"')
     arguments = parser.parse_args()
+    only = tuple(arguments.only)
     folder = arguments.output / "smoke" if arguments.smoke else arguments.output
     try:
         data = cl.load_images("scenes" if arguments.smoke else "cifar10")
@@ -103,11 +103,19 @@ def main() -> None:
         f"{network}, {way}, labels = {labels}": partial(study.run, network, way, labels)
         for network, way, labels in product(NETWORKS, SETTINGS, STEPS)
     }
-    results = cl.compare(runs, seeds=3, cache=folder / "cache.json")
+    if unknown := [start for start in only if not any(name.startswith(start) for name in runs)]:
+        parser.error(f"--only: no run's name starts with {unknown[0]!r}")
+    book = cl.load_benchmark("labels")
+    study.trials = {name: v for name, v in book["tuning"].items() if not name.startswith(only)}
+    chosen = {name: run for name, run in runs.items() if name.startswith(only)}
+    results = cl.compare(chosen, seeds=3, cache=folder / "cache.json")
     for cell in product(NETWORKS, SETTINGS, STEPS):  # in case every run came from the cache
         study.best_setting(*cell)
-    record = {"version": 1, "date": date.today().isoformat(), "machine": results.machine}
-    record |= {"tuning": study.trials, "runs": results.runs}
+    origin = {"date": date.today().isoformat(), "machine": results.machine}
+    record = (
+        {"version": 1, **origin} if chosen == runs else book | {"again": origin | {"only": only}}
+    )
+    record |= {"tuning": study.trials, "runs": book["runs"] | results.runs}
     with replacing(folder / "labels.json") as scratch:
         scratch.write_text(json.dumps(record, indent=1) + "\n")
     print(results)

@@ -1,4 +1,4 @@
-"""The long run of SimCLR on CIFAR-10, which made the encoder of load_encoder("cifar10").
+"""Long runs of SimCLR on CIFAR-10. The one for a GPU made load_encoder("cifar10").
 
 It keeps a checkpoint as it goes. After a stop or a kill, the same command carries on.
 At the end it writes cifar10_encoder.pt, and its scores and origin to long_run.json.
@@ -6,13 +6,13 @@ At the end it writes cifar10_encoder.pt, and its scores and origin to long_run.j
 
 import argparse
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 import torch
-from recipes import LONG
+from recipes import LONG, LONG_ON_A_GPU, RACE, Recipe
 from torch import Tensor
 
 import contrastlab as cl
@@ -21,22 +21,27 @@ from contrastlab.core.files import replacing
 from contrastlab.core.runtime import describe_machine, pick_device
 from contrastlab.training.precision import half_type
 
-STEPS = 8000
-CHECKPOINTS = 50
+RUNS = {  # the recipe, its steps, and how many checkpoints it keeps on the way
+    "laptop": (LONG, 8000, 50),
+    "gpu": (LONG_ON_A_GPU, 10_000, 5),
+    "race": (RACE, 9500, 5),
+}
 
 
-def train(data: cl.ImageData, steps: int, checkpoint: Path) -> tuple[cl.SimCLR, cl.History]:
+def train(
+    recipe: Recipe, images: cl.ImageSplit, steps: int, checkpoint: Path, checkpoints: int
+) -> tuple[cl.SimCLR, cl.History]:
     """Start the run, or carry on from ``checkpoint`` if there is one."""
-    method, resume = LONG.build(data.train), checkpoint.exists()
+    method, resume = recipe.build(images), checkpoint.exists()
     if resume:
         print(f"Carrying on from step {len(cl.load_run(method, checkpoint))} of {steps}.")
-    history = LONG.train(
+    history = recipe.train(
         method,
-        data.train,
+        images,
         steps=steps,
         resume=resume,
         snapshot=lambda method: cl.save_run(method, checkpoint),
-        snapshot_every=max(1, steps // CHECKPOINTS),
+        snapshot_every=max(1, steps // checkpoints),
         progress=True,
     )
     return method, history
@@ -50,16 +55,17 @@ def majority_vote(train_x: Tensor, train_y: Tensor, test_x: Tensor, test_y: Tens
 
 def score(encoder: torch.nn.Module, data: cl.ImageData) -> dict[str, dict[str, float]]:
     """Accuracies of the plain and the whitened features, with the training split as neighbours."""
-    splits: list[Any] = [data.train, data.val, data.test]
+    splits = [split for split in (data.train, data.test, data.val) if len(split)]
     features = [cl.embed(encoder, split) for split in splits]
     whiten, scores = cl.fit_whitening(features[0]), {}
     for kind, parts in {"plain": features, "whitened": list(map(whiten, features))}.items():
-        gallery, val, test = zip(parts, (split.labels for split in splits), strict=True)
-        scores[kind] = {
-            "validation": cl.knn_probe(*gallery, *val),
+        labels: list[Any] = [split.labels for split in splits]
+        gallery, test, *val = zip(parts, labels, strict=True)
+        scores[kind] = {"validation": cl.knn_probe(*gallery, *val[0])} if val else {}
+        scores[kind] |= {
             "knn": cl.knn_probe(*gallery, *test),
             "majority": majority_vote(*gallery, *test),
-            "linear": cl.linear_probe(*gallery, *test, validation=val),
+            "linear": cl.linear_probe(*gallery, *test, validation=val[0] if val else None),
         }
     return scores
 
@@ -67,17 +73,24 @@ def score(encoder: torch.nn.Module, data: cl.ImageData) -> dict[str, dict[str, f
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", default="cifar10", help="or a labelled .npz file or folder")
-    parser.add_argument("--steps", type=int, default=STEPS, help="of 256 images each")
+    parser.add_argument("--run", choices=list(RUNS), default="laptop")
+    parser.add_argument("--steps", type=int, help="in place of the run's own number")
     parser.add_argument("--output", type=Path, default=Path("_build/long_run"), help="a folder")
     arguments = parser.parse_args()
-    steps, folder = arguments.steps, arguments.output / f"{arguments.steps}_steps"
+    recipe, steps, checkpoints = RUNS[arguments.run]
+    steps = steps if arguments.steps is None else arguments.steps
+    folder = arguments.output / f"{arguments.run}_{steps}_steps"
+    torch.backends.cudnn.benchmark = True  # every step has the same shapes
     try:
         check_count("--steps", steps)
         data = cl.load_images(arguments.data)
         if data.train.labels is None or not len(data.val) or not len(data.test):
             raise ValueError(f"{arguments.data} needs labels, and images to validate and test on")
+        if arguments.run == "race":  # its entrants get every training image
+            whole = replace(data, test=data.test[:0]).all
+            data = replace(data, train=whole, val=data.val[:0])
         folder.mkdir(parents=True, exist_ok=True)
-        method, history = train(data, steps, folder / "checkpoint.pt")
+        method, history = train(recipe, data.train, steps, folder / "checkpoint.pt", checkpoints)
     except (ValueError, OSError) as error:
         parser.error(str(error))
 
@@ -88,7 +101,7 @@ def main() -> None:
         "date": date.today().isoformat(),
         "machine": describe_machine(),
         "precision": str(half_type(pick_device()) or torch.float32).removeprefix("torch."),
-        "recipe": asdict(LONG),
+        "recipe": asdict(recipe),
         "images": len(data.train),
         "steps": steps,
         "seconds": round(history.seconds),

@@ -58,6 +58,16 @@ LONG = replace(
     mixed_precision=True,
 )
 LONG_BUT_NARROW = replace(LONG, widths=(32, 64, 128, 128, 256), strides=(2, 1, 2, 1, 2))
+# A GPU takes a large batch in the time that Python needs to hand it a small one.
+LONG_ON_A_GPU = replace(LONG, batch_size=2048, temperature=0.4)
+RACE = replace(
+    LONG,
+    widths=(48, 128, 128, 256, 256, 256, 512, 512, 512),
+    strides=(1, 2, 1, 2, 1, 1, 2, 1, 1),
+    view_size=None,
+    temperature=0.5,
+    batch_size=1024,
+)
 ABLATION = {
     "the fast recipe": FAST,
     "without Muon": replace(FAST, muon=False),

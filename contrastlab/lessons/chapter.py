@@ -14,7 +14,7 @@ import torch
 
 from contrastlab.core.checks import check_count, check_not_negative, check_positive
 from contrastlab.core.run import plain_settings
-from contrastlab.core.runtime import describe_machine, peak_memory_gb
+from contrastlab.core.runtime import describe_machine, peak_memory_gb, pick_device
 from contrastlab.evaluation.comparison import Comparison
 from contrastlab.evaluation.table import Table
 from contrastlab.lessons.notebook import Results, Ticks, shorten_interrupts
@@ -201,8 +201,9 @@ class Chapter:
 
         Even the book's own seed, 0, ends elsewhere on a processor that rounds differently. So
         drift is a gap beyond 3 points (for a value such as a loss, 0.05 and a tenth), 4 of the
-        run's deviations, and 2 of all the runs' together. Another seed is a new sample, so it must
-        also leave :meth:`Comparison.seed_noise`. A run with other settings is not compared.
+        run's deviations, and 2 of all the runs' together. Another seed is a new sample, and so is
+        any run on a GPU, which draws other random numbers. Such a run must also leave
+        :meth:`Comparison.seed_noise`. A run with other settings is not compared.
 
         Every recorded value is compared, but for ``"seconds"`` and the metrics in ``exempt``.
         """
@@ -223,7 +224,7 @@ class Chapter:
             pooled, _ = self.stored.pooled_sd(metric)
             least = 0.03 if self.stored.in_points(metric) else max(0.05, abs(mean) / 10)
             allowed = max(least, 4 * self.stored.sd(name, metric), 2 * pooled)
-            if self.settings[name]["seed"] != 0:
+            if self.settings[name]["seed"] != 0 or pick_device().type != "cpu":
                 allowed = max(allowed, self.stored.seed_noise(name, metric, len(pairs)))
             if not abs(live - mean) <= allowed:
                 here, there = (self.stored.format(metric, value) for value in (live, mean))

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import time
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -33,12 +34,26 @@ def test_the_docs_quote_the_stored_run_on_photographs():
     assert all(f"{points[-1]['test']:.1%}" in text for points in curves.values())
 
 
-def test_the_docs_quote_the_long_run():
-    record = load_benchmark("long_run")
-    for page in ("README.md", "docs/measurements.md"):
-        text = (ROOT / page).read_text("utf-8")
-        assert f"{record['seconds'] / 60:.0f} minutes" in text
-        assert all(f"{scores['knn']:.1%}" in text for scores in record["scores"].values())
+@pytest.mark.parametrize("name", ["laptop", "gpu", "race"])
+def test_each_long_runs_record_is_of_todays_recipe_and_the_docs_quote_it(monkeypatch, name):
+    monkeypatch.syspath_prepend(FOLDER)
+    recipe, steps, _ = importlib.import_module("long_run").RUNS[name]
+    bundled = ROOT / "contrastlab/lessons/long_run.json"
+    record = json.loads(
+        (bundled if name == "gpu" else FOLDER / f"records/{name}.json").read_bytes()
+    )
+    assert record["recipe"].items() <= json.loads(json.dumps(asdict(recipe))).items()
+    assert record["steps"] == steps
+    seconds, text = record["seconds"], (ROOT / "docs/measurements.md").read_text("utf-8")
+    assert (f"{seconds / 60:.0f} minutes" if name == "laptop" else f"{seconds} seconds") in text
+    for scores in record["scores"].values():
+        assert " | ".join(f"{scores[m]:.1%}" for m in ("knn", "majority", "linear")) in text
+
+
+def test_the_readme_quotes_the_bundled_encoder():
+    record, text = load_benchmark("long_run"), (ROOT / "README.md").read_text("utf-8")
+    assert f"{record['seconds']} seconds" in text
+    assert all(f"{scores['knn']:.1%}" in text for scores in record["scores"].values())
 
 
 @pytest.mark.bench
@@ -75,13 +90,13 @@ def test_the_long_run_carries_on_after_a_kill_and_ends_as_an_unbroken_one(made, 
     command = [sys.executable, FOLDER / "long_run.py", "--data", made, "--steps", "8", "--output"]
     run(*command, tmp_path / "whole")
     with subprocess.Popen([*command, tmp_path / "killed"]) as process:
-        checkpoint, sizes = tmp_path / "killed/8_steps/checkpoint.pt", set()
+        checkpoint, sizes = tmp_path / "killed/laptop_8_steps/checkpoint.pt", set()
         while len(sizes) < 2 and process.poll() is None:  # it grows with the first step
             sizes |= {checkpoint.stat().st_size} if checkpoint.exists() else set()
             time.sleep(0.02)
         process.kill()
     assert re.search("Carrying on from step [1-7] of 8", run(*command, tmp_path / "killed"))
-    files = (tmp_path / name / "8_steps/cifar10_encoder.pt" for name in ("whole", "killed"))
+    files = (tmp_path / name / "laptop_8_steps/cifar10_encoder.pt" for name in ("whole", "killed"))
     assert same_state(*(cl.load_encoder(path)[0] for path in files))
 
 
@@ -93,6 +108,30 @@ def test_the_study_of_labels_makes_every_stored_run(tmp_path):
         load_benchmark("labels"),
     )
     assert all(made[part].keys() == stored[part].keys() for part in ("runs", "tuning"))
+
+
+@pytest.mark.bench
+def test_part_of_the_study_of_labels_can_be_made_again(tmp_path):
+    only = "long run, linear probe"
+    run(sys.executable, FOLDER / "labels.py", "--smoke", "--output", tmp_path, "--only", only)
+    made, stored = (
+        json.loads((tmp_path / "smoke/labels.json").read_bytes()),
+        load_benchmark("labels"),
+    )
+    for part in ("runs", "tuning"):
+        assert all((made[part][k] != v) == k.startswith(only) for k, v in stored[part].items())
+
+
+@pytest.mark.bench
+def test_the_race_trains_on_the_validation_images_too(made, tmp_path):
+    options = ["--run", "race", "--steps", "1", "--data", made, "--output", tmp_path]
+    run(sys.executable, FOLDER / "long_run.py", *options)
+    record, data = (
+        json.loads((tmp_path / "race_1_steps/long_run.json").read_bytes()),
+        cl.load_images(made),
+    )
+    assert record["images"] == len(data.train) + len(data.val)
+    assert "validation" not in record["scores"]["plain"]
 
 
 @pytest.mark.bench

@@ -103,9 +103,19 @@ def test_a_bug_in_the_readers_loss_is_a_mismatch_with_both_values(cell):
 
 
 @pytest.mark.parametrize(
-    ("seed", "drop", "agrees"), [(0, 0.035, False), (7, 0.035, True), (7, 0.1, False)]
+    ("seed", "device", "drop", "agrees"),
+    [
+        (0, "cpu", 0.035, False),
+        (7, "cpu", 0.035, True),
+        (7, "cpu", 0.1, False),
+        (0, "cuda", 0.035, True),
+        (0, "cuda", 0.1, False),
+    ],
 )
-def test_another_seed_is_allowed_the_noise_of_all_the_runs(cell, seed, drop, agrees):
+def test_a_new_sample_is_allowed_the_noise_of_all_the_runs(
+    cell, monkeypatch, seed, device, drop, agrees
+):
+    monkeypatch.setattr("contrastlab.lessons.chapter.pick_device", lambda: torch.device(device))
     deviations = {"SimCLR": 0.001, "a": 0.015, "b": 0.01, "c": 0.01}  # SimCLR's is lucky
     runs = {
         n: {str(s): {"knn": 0.5 + (s - 1) * d} for s in range(3)} for n, d in deviations.items()

@@ -44,7 +44,7 @@ def test_an_encoder_is_rebuilt_from_its_file(tmp_path, build):
     cl.save_encoder(tmp_path / "e.pt", encoder, size=16)
     loaded, size = cl.load_encoder(tmp_path / "e.pt")
     assert size == 16 and same_state(loaded, encoder)
-    assert torch.equal(loaded(images), cl.embed(encoder, images))
+    assert torch.equal(loaded(images), cl.embed(encoder, images, device="cpu"))
 
 
 def test_the_bundled_encoder_is_the_long_runs_and_has_learnt(scenes):

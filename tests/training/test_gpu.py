@@ -11,6 +11,7 @@ import torch
 from helpers import IMAGE_METHODS, interrupt_at, same_state, tiny_method
 
 import contrastlab as cl
+from contrastlab.core.runtime import describe_machine
 from contrastlab.training.optimisers import build_optimiser
 from contrastlab.training.precision import half_type
 from contrastlab.training.updates import READ_EVERY, GuardedOptimiser
@@ -67,11 +68,12 @@ def test_reading_late_changes_no_number_even_after_an_interrupt(small, monkeypat
     [lambda a, b, temperature: a.sum() * math.nan, lambda a, b, temperature: (a * 0).sqrt().sum()],
     ids=["loss", "gradient"],
 )
-def test_a_bad_step_read_late_has_not_spoilt_the_weights(small, ahead, loss_fn):
+@pytest.mark.parametrize("optimizer", ["adamw", "muon"])
+def test_a_bad_step_read_late_has_not_spoilt_the_weights(small, ahead, loss_fn, optimizer):
     method = tiny_method(loss_fn=loss_fn)
     before = copy.deepcopy(dict(method.named_parameters()))
     with pytest.raises(FloatingPointError, match=r"not finite.*mixed_precision=False"):
-        cl.train(method, small.train, **RUN | {"steps": 100})
+        cl.train(method, small.train, **RUN | {"steps": 100}, optimizer=optimizer)
     assert same_state(before, dict(method.named_parameters()))
     assert len(method.run.history) <= READ_EVERY
 
@@ -90,6 +92,28 @@ def test_mixed_precision_touches_only_the_encoder_in_training(
     assert {case for case in seen if case[2] != torch.float32} == {(4, True, dtype)}
     assert mixed["loss"] != exact["loss"] and mixed["loss"] == pytest.approx(exact["loss"], rel=0.1)
     assert method.encoder.training_dtype is None
+
+
+def test_muon_skips_a_bad_step_by_itself_and_carries_on_as_if_it_had_not_come(ahead, monkeypatch):
+    monkeypatch.delattr(torch.GradScaler, "_maybe_opt_step")  # this is what makes a GPU wait
+    start, x = torch.nn.Sequential(torch.nn.Linear(3, 4), torch.nn.Linear(4, 4)), torch.randn(8, 3)
+
+    def trained(factors):
+        network = copy.deepcopy(start)
+        muon = build_optimiser("muon", {0.1: list(network.parameters())}, 0.1)
+        guarded = GuardedOptimiser(muon, torch.device("cpu"), cl.History())
+        for factor in factors:
+            guarded.step({"loss": factor * network(x).square().mean()}, 1)
+        return network
+
+    assert same_state(trained([1, math.inf, 1]), trained([1, 1]))
+    assert not same_state(trained([1, 1]), trained([1]))
+
+
+def test_the_record_of_a_machine_names_its_card(monkeypatch):
+    monkeypatch.setattr("contrastlab.core.runtime.pick_device", lambda: torch.device("cuda"))
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda device: "Tesla T4")
+    assert describe_machine()["device"] == "Tesla T4"
 
 
 def test_sgd_survives_a_skipped_first_step_and_is_never_fused(ahead):

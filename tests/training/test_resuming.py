@@ -84,6 +84,7 @@ def test_a_dataset_with_draws_of_its_own_and_a_loss_that_counts_still_resume(sma
 @pytest.fixture
 def stop(small, monkeypatch):
     """Runs a cell that gets stopped, and returns what the notebook shows."""
+    monkeypatch.setenv("CONTRASTLAB_DEVICE", "cpu")  # a GPU fills the history late
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # IPython replaces it
     shell, shown = InteractiveShell(config=Config({"HistoryManager": {"enabled": False}})), []
     monkeypatch.setattr("IPython.get_ipython", lambda: shell)
