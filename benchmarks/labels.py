@@ -106,16 +106,17 @@ def main() -> None:
     if unknown := [start for start in only if not any(name.startswith(start) for name in runs)]:
         parser.error(f"--only: no run's name starts with {unknown[0]!r}")
     book = cl.load_benchmark("labels")
-    study.trials = {name: v for name, v in book["tuning"].items() if not name.startswith(only)}
+    study.trials, kept = (
+        {name: v for name, v in book[part].items() if not name.startswith(only)}
+        for part in ("tuning", "runs")
+    )
     chosen = {name: run for name, run in runs.items() if name.startswith(only)}
     results = cl.compare(chosen, seeds=3, cache=folder / "cache.json")
     for cell in product(NETWORKS, SETTINGS, STEPS):  # in case every run came from the cache
         study.best_setting(*cell)
     origin = {"date": date.today().isoformat(), "machine": results.machine}
-    record = (
-        {"version": 1, **origin} if chosen == runs else book | {"again": origin | {"only": only}}
-    )
-    record |= {"tuning": study.trials, "runs": book["runs"] | results.runs}
+    record = book | {"again": origin | {"only": only}} if kept else {"version": 1, **origin}
+    record |= {"tuning": study.trials, "runs": kept | results.runs}
     with replacing(folder / "labels.json") as scratch:
         scratch.write_text(json.dumps(record, indent=1) + "\n")
     print(results)

@@ -50,10 +50,13 @@ def test_each_long_runs_record_is_of_todays_recipe_and_the_docs_quote_it(monkeyp
         assert " | ".join(f"{scores[m]:.1%}" for m in ("knn", "majority", "linear")) in text
 
 
-def test_the_readme_quotes_the_bundled_encoder():
+def test_the_readme_quotes_the_bundled_encoder_and_the_laptops_run():
     record, text = load_benchmark("long_run"), (ROOT / "README.md").read_text("utf-8")
     assert f"{record['seconds']} seconds" in text
     assert all(f"{scores['knn']:.1%}" in text for scores in record["scores"].values())
+    laptop = json.loads((FOLDER / "records/laptop.json").read_bytes())
+    assert f"{laptop['seconds'] / 60:.0f} minutes" in text
+    assert f"{laptop['scores']['whitened']['knn']:.1%}" in text
 
 
 @pytest.mark.bench
